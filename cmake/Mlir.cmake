@@ -1,0 +1,49 @@
+# Finds MLIR, and defines how a library that uses it is built.
+find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+if(NOT LLVM_VERSION_MAJOR EQUAL 22)
+  message(FATAL_ERROR "trainc needs MLIR 22, but found ${LLVM_PACKAGE_VERSION} in ${MLIR_DIR}")
+endif()
+
+add_library(trainc_mlir INTERFACE)
+target_include_directories(trainc_mlir SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
+target_link_libraries(trainc_mlir INTERFACE MLIR LLVM)
+
+# Parsing MLIR's headers is most of the cost of a source file, so they are parsed once.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
+add_library(trainc_precompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
+target_link_libraries(trainc_precompiled PRIVATE trainc_mlir)
+target_precompile_headers(trainc_precompiled PRIVATE ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)
+
+# trainc_mlir_library(NAME SOURCES file... [LINKS library...] [DEPENDS target...])
+function(trainc_mlir_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LINKS;DEPENDS" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  target_link_libraries(${name} PUBLIC trainc_mlir ${ARG_LINKS})
+  target_precompile_headers(${name} REUSE_FROM trainc_precompiled)
+  if(ARG_DEPENDS)
+    add_dependencies(${name} ${ARG_DEPENDS})
+  endif()
+endfunction()
+
+# trainc_tablegen(TARGET FILE.td OUTPUT "FLAGS" [OUTPUT "FLAGS"]...)
+function(trainc_tablegen target source)
+  set(includes ${MLIR_INCLUDE_DIRS} ${PROJECT_SOURCE_DIR})
+  list(TRANSFORM includes PREPEND -I)
+  set(outputs)
+  while(ARGN)
+    list(POP_FRONT ARGN file flags)
+    separate_arguments(flags)
+    set(output ${CMAKE_CURRENT_BINARY_DIR}/${file})
+    cmake_path(GET output PARENT_PATH folder)
+    file(MAKE_DIRECTORY ${folder})
+    add_custom_command(
+      OUTPUT ${output}
+      COMMAND ${LLVM_TOOLS_BINARY_DIR}/mlir-tblgen ${flags} ${includes}
+              ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${output} -d ${output}.d
+      DEPENDS ${source}
+      DEPFILE ${output}.d
+      COMMENT "Generating ${file}")
+    list(APPEND outputs ${output})
+  endwhile()
+  add_custom_target(${target} DEPENDS ${outputs})
+endfunction()

@@ -1,0 +1,33 @@
+// The compiler's entry points: from a model file to printed IR or to an object file.
+#pragma once
+
+#include "compiler/CompileOptions.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/raw_ostream.h"
+
+#include <string>
+#include <vector>
+
+namespace trainc {
+
+/// Both failures have been explained on standard error.
+enum class CompileStatus : uint8_t { Success, BadInput, InternalError };
+
+struct CompiledProgram {
+  /// An ELF object file that defines the symbols of runtime/program/Abi.h.
+  std::string object;
+  /// The model file and every file that it imported.
+  std::vector<std::string> sourceFiles;
+};
+
+/// The names that `emitStage` takes, in the pipeline's order.
+llvm::ArrayRef<llvm::StringRef> stageNames();
+
+CompileStatus emitStage(const CompileOptions &options, llvm::StringRef stage,
+                        llvm::raw_ostream &output);
+
+CompileStatus compile(const CompileOptions &options, CompiledProgram &program);
+
+} // namespace trainc

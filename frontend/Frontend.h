@@ -1,0 +1,29 @@
+// Turns a model file into the `graph` stage.
+#pragma once
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+#include "llvm/Support/SourceMgr.h"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace trainc::frontend {
+
+struct ImportOptions {
+  std::string path;
+  /// The `-D name=value` pairs.
+  std::vector<std::pair<std::string, std::string>> defines;
+  int64_t batchSize = 1;
+  /// Whether the program's `print` calls are dropped, as they are when it is evaluated again.
+  bool quiet = false;
+};
+
+/// Evaluates the model for one batch size. Mistakes are reported through the context's diagnostic
+/// engine, and give a null module. Each file that is read is added to `sources`, once however many
+/// imports share it; the name of a built-in one starts with `<`.
+mlir::OwningOpRef<mlir::ModuleOp> importModel(const ImportOptions &options,
+                                              llvm::SourceMgr &sources, mlir::MLIRContext &context);
+
+} // namespace trainc::frontend
