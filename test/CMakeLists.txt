@@ -1,0 +1,26 @@
+# CTest runs every kind of test: lit, GoogleTest and pytest.
+
+# Debian's numpy and pytest belong to Debian's Python, whichever comes first on the PATH.
+find_program(TRAINC_PYTHON python3 HINTS /usr/bin REQUIRED)
+find_program(TRAINC_LIT NAMES lit lit-22 HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+add_test(NAME lit COMMAND ${TRAINC_LIT} --succinct --verbose --no-progress-bar --timeout 120
+                          ${CMAKE_CURRENT_BINARY_DIR})
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/runtime/CMakeLists.txt)
+  find_package(GTest REQUIRED)
+  include(GoogleTest)
+  add_subdirectory(runtime)
+endif()
+
+# One test for each file, so that `ctest -j` runs the files side by side.
+file(GLOB pytest_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     numerical/test_*.py end_to_end/test_*.py)
+foreach(file IN LISTS pytest_files)
+  add_test(NAME ${file} COMMAND ${TRAINC_PYTHON} -B -m pytest --quiet ${file}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${file} PROPERTIES
+    ENVIRONMENT TRAINC_BUILD_DIR=${PROJECT_BINARY_DIR}
+    TIMEOUT 900)
+endforeach()
