@@ -1,0 +1,54 @@
+#include "dialects/nn/Ops.h"
+
+using namespace mlir;
+using namespace trainc::nn;
+
+#include "dialects/nn/Dialect.cpp.inc"
+#include "dialects/nn/Enums.cpp.inc"
+#include "dialects/nn/Interfaces.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "dialects/nn/Ops.cpp.inc"
+
+void NNDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/nn/Ops.cpp.inc"
+      >();
+}
+
+namespace trainc::nn {
+
+Type boolLike(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor ? tensor.clone(IntegerType::get(type.getContext(), 1)) : type;
+}
+
+Shape dropAxes(ArrayRef<int64_t> shape, ArrayRef<int64_t> axes) {
+  Shape kept;
+  for (auto [axis, size] : llvm::enumerate(shape))
+    if (!llvm::is_contained(axes, static_cast<int64_t>(axis)))
+      kept.push_back(size);
+  return kept;
+}
+
+std::optional<double> fillValue(Value tensor) {
+  auto fill = viewSource(tensor).getDefiningOp<FillOp>();
+  if (!fill)
+    return std::nullopt;
+  if (auto real = dyn_cast<FloatAttr>(fill.getValue()))
+    return real.getValueAsDouble();
+  APInt integer = cast<IntegerAttr>(fill.getValue()).getValue();
+  return integer.roundToDouble(/*isSigned=*/integer.getBitWidth() > 1);
+}
+
+Value viewSource(Value tensor) {
+  while (Operation *op = tensor.getDefiningOp()) {
+    if (!op->hasTrait<View>())
+      break;
+    tensor = op->getOperand(0);
+  }
+  return tensor;
+}
+
+} // namespace trainc::nn
