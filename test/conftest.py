@@ -1,0 +1,11 @@
+import pytest
+
+pytest.register_assert_rewrite("bigram", "measure")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps the tests from reading or filling the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TRAINC_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield

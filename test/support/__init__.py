@@ -1,0 +1,1 @@
+"""What the numerical and end-to-end tests share."""
