@@ -1,4 +1,72 @@
 find_package(nlohmann_json REQUIRED)
+find_library(TRAINC_YAML_CPP libyaml-cpp.a REQUIRED)
 
 add_library(trainc_manifest STATIC program/Manifest.cpp)
 target_link_libraries(trainc_manifest PRIVATE nlohmann_json::nlohmann_json)
+
+# Built for any x86-64, so that a binary can say which instructions a processor lacks.
+add_library(trainc_runtime STATIC
+  cpu/CpuDevice.cpp
+  cpu/Pages.cpp
+  cpu/Processor.cpp
+  cpu/ThreadPool.cpp
+  data/Dataset.cpp
+  data/Permutation.cpp
+  data/Sampler.cpp
+  files/AtomicFile.cpp
+  files/MappedFile.cpp
+  files/Safetensors.cpp
+  files/StoredArray.cpp
+  files/TemporaryFolder.cpp
+  files/TokenFile.cpp
+  options/BuildOptions.cpp
+  options/CommandLine.cpp
+  options/ConfigFile.cpp
+  options/Help.cpp
+  options/Option.cpp
+  options/OptionChecks.cpp
+  options/OptionTable.cpp
+  options/Options.cpp
+  support/Console.cpp
+  support/Error.cpp
+  support/Text.cpp
+  train/OutputFolder.cpp
+  train/Program.cpp
+  train/Progress.cpp
+  train/Schedule.cpp
+  train/Trainer.cpp
+  train/Weights.cpp)
+target_compile_options(trainc_runtime PRIVATE -O2 -march=x86-64 -ffunction-sections -fdata-sections)
+target_precompile_headers(trainc_runtime PRIVATE
+  <algorithm> <chrono> <filesystem> <functional> <map> <memory> <span> <sstream> <variant>)
+target_link_libraries(trainc_runtime
+  PUBLIC trainc_manifest
+  PRIVATE nlohmann_json::nlohmann_json ${TRAINC_YAML_CPP})
+
+# Sets `variable` to the paths of files that come with the compiler.
+function(trainc_toolchain_files variable)
+  set(paths)
+  foreach(name IN LISTS ARGN)
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${name}
+                    OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
+    if(NOT EXISTS ${path})
+      message(FATAL_ERROR "${CMAKE_CXX_COMPILER} does not know where ${name} is")
+    endif()
+    list(APPEND paths ${path})
+  endforeach()
+  set(${variable} ${paths} PARENT_SCOPE)
+endfunction()
+
+# The runner is one relocatable object that lacks only the program and glibc's shared libraries, so
+# that linking a binary needs no development files.
+# Scrt1.o comes late: the padding after its unwind table would read as the end of all later ones.
+trainc_toolchain_files(startFiles crti.o crtbeginS.o)
+trainc_toolchain_files(endFiles
+  libstdc++.a libgcc.a libgcc_eh.a libc_nonshared.a Scrt1.o crtendS.o crtn.o)
+add_executable(trainc_runner Runner.cpp)
+set_target_properties(trainc_runner PROPERTIES
+  OUTPUT_NAME runner
+  SUFFIX .o
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/trainc)
+target_link_options(trainc_runner PRIVATE -r -nostdlib ${startFiles})
+target_link_libraries(trainc_runner PRIVATE trainc_runtime trainc_manifest ${TRAINC_YAML_CPP} ${endFiles})

@@ -1,0 +1,5 @@
+if(TARGET trainc_compiler)
+  add_subdirectory(driver)
+  add_executable(trainc trainc.cpp)
+  target_link_libraries(trainc PRIVATE trainc_driver)
+endif()

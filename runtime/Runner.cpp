@@ -1,0 +1,35 @@
+// The `main` of every training binary.
+#include "runtime/cpu/CpuDevice.h"
+#include "runtime/options/BuildOptions.h"
+#include "runtime/options/CommandLine.h"
+#include "runtime/options/Help.h"
+#include "runtime/options/OptionChecks.h"
+#include "runtime/support/Console.h"
+#include "runtime/support/Error.h"
+#include "runtime/train/Trainer.h"
+
+using namespace trainc::runtime;
+
+static int runBinary(std::string_view binaryName, const TextList &words) {
+  Manifest manifest = parseManifest(trainc_manifest);
+  Options built = deserializeOptions(manifest.buildOptions);
+  if (asksForHelp(words)) {
+    printResult(concat("Usage: ", binaryName, " [options]\n\nTrains ", manifest.modelName, ".\n\n",
+                       describeOptions(built)));
+    return 0;
+  }
+
+  Options options = applyToBuild(built, parseCommandLine(words).options);
+  refuseUnusableOptions(options);
+  checkTrainingOptions(options);
+  std::unique_ptr<Device> device = createCpuDevice(manifest, {trainc_kernels, trainc_constants},
+                                                   static_cast<int>(options.integer("threads")));
+  printMessage("target " + device->describe());
+  reportIdleOptions(options);
+  train(manifest, *device, options);
+  return 0;
+}
+
+int main(int argc, char **argv) {
+  return runCommand([&] { return runBinary(argv[0], {argv + 1, argv + argc}); });
+}

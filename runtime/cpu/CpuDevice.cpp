@@ -1,0 +1,72 @@
+#include "runtime/cpu/CpuDevice.h"
+
+#include "runtime/cpu/Processor.h"
+#include "runtime/cpu/ThreadPool.h"
+#include "runtime/support/Text.h"
+
+#include <algorithm>
+
+namespace trainc::runtime {
+namespace {
+
+class CpuDevice final : public Device {
+public:
+  CpuDevice(const Manifest &manifest, CpuCode code, int threads)
+      : arch(manifest.cpuArch), arena(manifest.arenaBytes, "the program"),
+        pool(threads, manifest.scratchBytes) {
+    for (const auto &[name, launches] : manifest.entries)
+      resolve(launches, manifest, code, entries[name]);
+  }
+
+  std::string describe() const override {
+    return concat("cpu (", arch, ", ", countOf(pool.threads(), "thread"), ")");
+  }
+
+  void run(std::string_view entry) override { pool.run(entries.at(entry).calls); }
+
+  void write(int64_t offset, std::span<const std::byte> bytes) override {
+    std::ranges::copy(bytes, arena.data() + offset);
+  }
+
+  std::span<const std::byte> read(int64_t offset, int64_t size) override {
+    return {arena.data() + offset, static_cast<size_t>(size)};
+  }
+
+private:
+  struct Entry {
+    /// The arguments of all the calls, in order.
+    std::vector<void *> pointers;
+    std::vector<KernelCall> calls;
+  };
+
+  void resolve(std::span<const Launch> launches, const Manifest &manifest, CpuCode code,
+               Entry &entry) const {
+    // Kernels take every argument as a plain pointer, and only read the constants.
+    auto *constants = reinterpret_cast<std::byte *>(const_cast<unsigned char *>(code.constants));
+    for (const Launch &launch : launches)
+      for (const Argument &argument : launch.arguments)
+        entry.pointers.push_back((argument.constant ? constants : arena.data()) + argument.offset);
+
+    void *const *arguments = entry.pointers.data();
+    for (const Launch &launch : launches) {
+      const Kernel &kernel = manifest.kernels[launch.kernel];
+      entry.calls.push_back({code.kernels[launch.kernel], arguments, kernel.tasks, kernel.grain});
+      arguments += launch.arguments.size();
+    }
+  }
+
+  std::string arch;
+  Pages arena;
+  ThreadPool pool;
+  /// The keys are the manifest's.
+  std::map<std::string_view, Entry> entries;
+};
+
+} // namespace
+
+std::unique_ptr<Device> createCpuDevice(const Manifest &manifest, CpuCode code, int threads) {
+  requireCpuArch(manifest.cpuArch);
+  return std::make_unique<CpuDevice>(manifest, code, threads > 0 ? threads : usableCpus());
+}
+
+} // namespace trainc::runtime

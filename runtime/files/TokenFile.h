@@ -1,0 +1,22 @@
+#pragma once
+
+#include "runtime/files/MappedFile.h"
+#include "runtime/files/StoredArray.h"
+
+namespace trainc::runtime {
+
+/// The extension of `path`, with its dot, in lower case.
+std::string extensionOf(const std::string &path);
+
+/// A mapped stream of token ids: a `.bin` or `.npy` file, or the bytes of any other.
+class TokenFile : public MappedFile {
+public:
+  explicit TokenFile(std::string path);
+
+  const StoredArray &tokens() const { return ids; }
+
+private:
+  StoredArray ids;
+};
+
+} // namespace trainc::runtime

@@ -1,0 +1,199 @@
+#include "runtime/options/ConfigFile.h"
+
+#include "runtime/support/Error.h"
+
+#include <yaml-cpp/emitfromevents.h>
+#include <yaml-cpp/yaml.h>
+
+#include <fstream>
+
+namespace trainc::runtime {
+namespace {
+
+/// Python writes `None`, and old versions of accelerate `''`, where YAML would have `null`.
+bool isAbsent(const YAML::Node &node) {
+  return node.IsNull() || (node.IsScalar() && (trim(node.Scalar()).empty() ||
+                                               (node.Scalar() == "None" && node.Tag() == "?")));
+}
+
+/// A map's value as the text that a flag would hold.
+std::string flatten(const YAML::Node &node, std::string_view subject, int depth = 0) {
+  // Also ends an alias that contains itself.
+  constexpr int deepest = 4;
+  if (node.IsMap() || depth > deepest)
+    throw InputError(subject, " is nested too deeply");
+  if (node.IsNull())
+    return "None";
+  if (node.IsScalar())
+    return node.Scalar();
+  TextList items;
+  for (const YAML::Node &item : node)
+    items.push_back(flatten(item, subject, depth + 1));
+  return concat('[', join(items), ']');
+}
+
+TextMap readMap(const YAML::Node &node, std::string_view subject) {
+  TextMap pairs;
+  for (const auto &pair : node) {
+    std::string key = flatten(pair.first, subject);
+    std::string value = flatten(pair.second, subject);
+    if (pairs.try_emplace(key, value).first->second != value)
+      throw InputError(subject, " gives '", key, "' two values");
+  }
+  return pairs;
+}
+
+/// YAML ends a line at a lone carriage return too, which yaml-cpp does not.
+std::string withUnixLineEnds(std::string text) {
+  bool isWideEncoding = text.find('\0') != std::string::npos;
+  for (size_t i = 0; i < text.size() && !isWideEncoding; ++i)
+    if (text[i] == '\r' && text[i + 1] != '\n')
+      text[i] = '\n';
+  return text;
+}
+
+/// The line at which a second document with content starts. `YAML::Load` would pass over it, and
+/// `YAML::LoadAll` never returns from a stray comma.
+std::optional<int> secondDocumentLine(const std::string &text) {
+  struct Finder : YAML::EmitFromEvents {
+    using EmitFromEvents::EmitFromEvents;
+    void OnDocumentStart(const YAML::Mark &mark) override { line = mark.line + 1; }
+    void OnNull(const YAML::Mark &mark, YAML::anchor_t anchor) override {
+      isEmpty = true;
+      EmitFromEvents::OnNull(mark, anchor);
+    }
+    int line = 0;
+    bool isEmpty = false;
+  };
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  for (int index = 0;; ++index) {
+    YAML::Emitter emitter;
+    Finder finder(emitter);
+    if (!parser.HandleNextDocument(finder))
+      return std::nullopt;
+    bool isClosingMarker = index == 1 && finder.isEmpty && emitter.size() <= 1;
+    if (index > 0 && !isClosingMarker)
+      return finder.line;
+  }
+}
+
+class ConfigReader {
+public:
+  explicit ConfigReader(std::string fileName) : fileName(std::move(fileName)) {}
+
+  Options read(const std::string &text) {
+    YAML::Node root = load(withUnixLineEnds(text));
+    if (!root.IsNull() && !root.IsMap())
+      throw InputError(placeOf(root.Mark()),
+                       ": a config holds 'option: value' pairs, in YAML or JSON");
+    readKeys(root, "");
+    if (!mistakes.empty())
+      throw InputError(join(mistakes, "\n"));
+    return options;
+  }
+
+private:
+  std::string placeOf(const YAML::Mark &mark) const { return concat(fileName, ':', mark.line + 1); }
+
+  YAML::Node load(const std::string &text) const {
+    try {
+      if (std::optional<int> line = secondDocumentLine(text))
+        throw InputError(fileName, ':', *line, ": a config is one document, but more follows here");
+      return YAML::Load(text);
+    } catch (const YAML::Exception &error) {
+      throw InputError(placeOf(error.mark), ": not valid YAML or JSON: ", error.msg);
+    }
+  }
+
+  void readKeys(const YAML::Node &map, std::string_view prefix) {
+    for (const auto &pair : map) {
+      try {
+        readKey(pair.first, pair.second, prefix);
+      } catch (const InputError &error) {
+        mistakes.emplace_back(error.what());
+      }
+    }
+  }
+
+  void readKey(const YAML::Node &key, const YAML::Node &node, std::string_view prefix) {
+    std::string place = placeOf(key.Mark());
+    std::string name = key.Scalar();
+    if (auto section = sectionPrefix(name); section && prefix.empty()) {
+      if (node.IsMap())
+        readKeys(node, *section);
+      else if (!isAbsent(node))
+        throw InputError(place, ": ", name, " holds 'option: value' pairs");
+      return;
+    }
+
+    std::string fullName = name.starts_with(prefix) ? name : concat(prefix, name);
+    const Option *option = findOption(fullName);
+    if (!option)
+      throw InputError(place, ": unknown key '", name, "'", suggestOption(fullName));
+    std::string subject = subjectOf(*option, place);
+    if (option->name == "config_file")
+      throw InputError(subject, " is a flag only: one config cannot name another");
+
+    if (!isAbsent(node))
+      options.add(*option, {readValue(*option, node, subject), place});
+    else if (!option->group.empty() && !option->fallback.empty())
+      throw InputError(subject, " has no value; give one, or remove the key for ",
+                       option->fallback);
+  }
+
+  static OptionValue readValue(const Option &option, const YAML::Node &node,
+                               const std::string &subject) {
+    if (option.type == OptionType::Map && node.IsMap())
+      return readMap(node, subject);
+    if (option.type == OptionType::Map && node.Scalar().starts_with('{'))
+      return parseInlineMap(node.Scalar(), subject);
+    if (node.IsScalar())
+      return option.parse(node.Scalar(), subject);
+    if (!node.IsSequence() || (option.type != OptionType::List && option.type != OptionType::Map))
+      throw InputError(subject, " cannot be a ", node.IsMap() ? "map" : "list");
+
+    Options items;
+    for (const YAML::Node &item : node) {
+      if (!item.IsScalar())
+        throw InputError(subject, " takes a list of plain values");
+      items.add(option, {option.parse(item.Scalar(), subject), ""});
+    }
+    return items.value(option.name);
+  }
+
+  std::string fileName;
+  Options options;
+  TextList mistakes;
+};
+
+} // namespace
+
+Options parseConfig(const std::string &text, const std::string &fileName) {
+  return ConfigReader(fileName).read(text);
+}
+
+Options readConfigFile(const std::string &path) {
+  // Read as a stream, as it may be a pipe.
+  constexpr std::streamsize largest = 1 << 20;
+  std::ifstream file(path, std::ios::binary);
+  std::string text(largest, '\0');
+  if (!file.is_open() || file.read(text.data(), largest).bad())
+    throw InputError("cannot read ", path, ": ", systemError());
+  if (file.gcount() == largest)
+    throw InputError(path, " is too large for a config: it has ", formatBytes(largest), " or more");
+  text.resize(file.gcount());
+  return parseConfig(text, path);
+}
+
+TextMap parseInlineMap(const std::string &text, std::string_view subject) {
+  try {
+    if (YAML::Node node = YAML::Load(text); node.IsMap() && !secondDocumentLine(text))
+      return readMap(node, subject);
+    throw InputError(subject, " takes one JSON object, not '", text, "'");
+  } catch (const YAML::Exception &error) {
+    throw InputError(subject, ": '", text, "' is not valid JSON: ", error.msg);
+  }
+}
+
+} // namespace trainc::runtime

@@ -1,0 +1,147 @@
+#include "runtime/options/Option.h"
+
+#include "runtime/support/Error.h"
+
+#include <algorithm>
+
+namespace trainc::runtime {
+
+std::optional<bool> parseBool(std::string_view text) {
+  std::string word = lowercase(trim(text));
+  for (std::string_view yes : {"true", "yes", "y", "t", "on", "1"})
+    if (word == yes)
+      return true;
+  for (std::string_view no : {"false", "no", "n", "f", "off", "0"})
+    if (word == no)
+      return false;
+  return std::nullopt;
+}
+
+static bool inRange(const Option &option, double number) {
+  return std::isfinite(number) && number >= option.least &&
+         (option.excludesMost ? number < option.most : number <= option.most);
+}
+
+static std::string describeRange(const Option &option) {
+  std::string lower;
+  if (std::isfinite(option.least))
+    lower = concat(" of at least ", option.least);
+  if (!std::isfinite(option.most))
+    return lower;
+  return concat(lower, option.excludesMost ? " and below " : " and at most ",
+                static_cast<int64_t>(option.most));
+}
+
+static std::optional<std::string> parseChoice(const Option &option, std::string_view text) {
+  std::string word = lowercase(trim(text));
+  // A tool that reads YAML 1.1 and writes it again turns `no` into `false`.
+  if (word == "false")
+    word = "no";
+  for (const std::string &choice : split(option.choices, ' ')) {
+    TextList spellings = split(choice, '=');
+    if (std::ranges::any_of(spellings, [&](const auto &one) { return lowercase(one) == word; }))
+      return spellings.front();
+  }
+  return std::nullopt;
+}
+
+/// Commas inside a glob's brackets do not separate items.
+static TextList parseList(std::string_view text) {
+  TextList items;
+  size_t begin = 0;
+  bool inBrackets = false;
+  for (size_t i = 0; i <= text.size(); ++i) {
+    if (i < text.size() && (inBrackets || text[i] != ',')) {
+      inBrackets = text[i] == '[' || (inBrackets && text[i] != ']');
+      continue;
+    }
+    if (std::string_view item = trim(text.substr(begin, i - begin)); !item.empty())
+      items.emplace_back(item);
+    begin = i + 1;
+  }
+  return items;
+}
+
+OptionValue Option::parse(std::string_view text, std::string_view subject) const {
+  auto mismatch = [&](const std::string &expected, const std::string &hint = "") {
+    return InputError(subject, " takes ", expected, ", not '", text, "'", hint);
+  };
+  switch (type) {
+  case OptionType::Bool:
+    if (std::optional<bool> flag = parseBool(text))
+      return *flag;
+    throw mismatch("true or false");
+  case OptionType::Integer:
+    if (auto integer = parseInteger(text); integer && inRange(*this, static_cast<double>(*integer)))
+      return *integer;
+    throw mismatch("a whole number" + describeRange(*this));
+  case OptionType::Number:
+    if (std::optional<double> number = parseNumber(text); number && inRange(*this, *number))
+      return *number;
+    throw mismatch("a number" + describeRange(*this));
+  case OptionType::Choice:
+    if (std::optional<std::string> choice = parseChoice(*this, text))
+      return *choice;
+    throw mismatch("one of " + join(usableChoices()), suggest(text, usableChoices()));
+  case OptionType::List:
+    return parseList(text);
+  case OptionType::Map:
+    if (size_t equals = text.find('='); equals != std::string_view::npos && equals > 0)
+      return TextMap{
+          {std::string(trim(text.substr(0, equals))), std::string(trim(text.substr(equals + 1)))}};
+    if (text.empty())
+      return TextMap();
+    throw mismatch("name=value");
+  case OptionType::Text:
+    break;
+  }
+  return std::string(text);
+}
+
+OptionValue Option::defaultValue() const {
+  bool hasEmptyValue =
+      type == OptionType::Text || type == OptionType::List || type == OptionType::Map;
+  return fallback.empty() && !hasEmptyValue ? OptionValue() : parse(fallback, name);
+}
+
+bool Option::supports(const OptionValue &value) const {
+  if (effect != OptionEffect::Unavailable && supported.empty())
+    return true;
+  TextList allowed = split(lowercase(supported), ' ');
+  return std::ranges::all_of(toWords(value), [&](const std::string &word) {
+    return word.empty() || std::ranges::count(allowed, lowercase(word)) > 0;
+  });
+}
+
+TextList Option::usableChoices() const {
+  TextList usable;
+  for (const std::string &choice : split(choices, ' '))
+    if (std::string first = choice.substr(0, choice.find('=')); supports(first))
+      usable.push_back(first);
+  return usable;
+}
+
+namespace {
+
+struct WordWriter {
+  TextList operator()(std::monostate) const { return {}; }
+  TextList operator()(bool flag) const { return {flag ? "true" : "false"}; }
+  TextList operator()(int64_t integer) const { return {std::to_string(integer)}; }
+  TextList operator()(double number) const { return {formatNumber(number)}; }
+  TextList operator()(const std::string &text) const { return {text}; }
+  TextList operator()(const TextList &items) const { return items; }
+  TextList operator()(const TextMap &pairs) const {
+    TextList words;
+    for (const auto &[key, value] : pairs)
+      words.push_back(concat(key, '=', value));
+    return words;
+  }
+};
+
+} // namespace
+
+TextList toWords(const OptionValue &value) { return std::visit(WordWriter(), value); }
+
+std::string toText(const OptionValue &value) { return join(toWords(value), " "); }
+
+} // namespace trainc::runtime

@@ -1,0 +1,102 @@
+#include "runtime/options/OptionChecks.h"
+
+#include "runtime/support/Console.h"
+#include "runtime/support/Error.h"
+
+#include <algorithm>
+
+namespace trainc::runtime {
+
+static std::string describeUnavailable(const Option &option, const Options::Setting &setting) {
+  std::string given = concat(subjectOf(option, setting.place), setting.place.empty() ? " " : ": ",
+                             toText(setting.value));
+  std::string allowed = join(split(option.supported, ' '));
+  if (option.effect != OptionEffect::Unavailable)
+    return concat(given, " is not available in this version; it takes ", allowed);
+  return concat(given, " asks for ", option.help, ", which is not available in this version; ",
+                allowed.empty() ? "leave it out" : "it takes only " + allowed);
+}
+
+static void findContradictions(const Options &options, TextList &mistakes) {
+  auto contradict = [&](std::string_view first, std::string_view second) {
+    mistakes.push_back(concat(options.subject(first), " ", toText(options.value(first)),
+                              " contradicts ", options.subject(second), " ",
+                              toText(options.value(second)), "; give only one"));
+  };
+  if (options.number("warmup_steps") > 0 && options.number("warmup_ratio") > 0 &&
+      (options.number("warmup_steps") != options.number("warmup_ratio") ||
+       options.number("warmup_ratio") == 1))
+    contradict("warmup_steps", "warmup_ratio");
+  if (options.isGiven("shuffle") && options.isGiven("train_sampling_strategy") &&
+      options.flag("shuffle") != (options.text("train_sampling_strategy") == "random"))
+    contradict("shuffle", "train_sampling_strategy");
+}
+
+static void findBadCounts(const Options &options, TextList &mistakes) {
+  for (std::string_view name : {"warmup_steps", "eval_steps", "logging_steps"}) {
+    if (!options.isGiven(name))
+      continue;
+    double steps = options.number(name);
+    if ((steps > 1 && steps != std::floor(steps)) || (steps == 0 && name != "warmup_steps"))
+      mistakes.push_back(concat(options.subject(name), " takes a whole number of steps or a share ",
+                                "between 0 and 1, not ", steps));
+  }
+  if (options.integer("max_steps") == 0)
+    mistakes.push_back(concat(options.subject("max_steps"), " 0 leaves nothing to do; give a ",
+                              "positive number, or -1 to count in epochs"));
+  if (options.integer("max_steps") < 0 && options.number("num_train_epochs") == 0)
+    mistakes.push_back(concat(options.subject("num_train_epochs"), " 0 leaves nothing to do"));
+}
+
+void refuseUnusableOptions(const Options &options) {
+  TextList mistakes;
+  for (const auto &[option, setting] : options.settings())
+    if (!option->supports(setting.value))
+      mistakes.push_back(describeUnavailable(*option, setting));
+  findContradictions(options, mistakes);
+  findBadCounts(options, mistakes);
+  if (options.text("output_dir").empty())
+    mistakes.push_back(concat(options.subject("output_dir"), " is empty; '.' is this folder"));
+  if (!mistakes.empty())
+    throw InputError(join(mistakes, "\n"));
+}
+
+std::vector<IdleOption> findIdleOptions(const Options &options) {
+  std::vector<IdleOption> idle;
+  auto idleIf = [&](bool condition, std::initializer_list<std::string_view> names,
+                    std::string_view reason) {
+    for (std::string_view name : names) {
+      auto found = options.settings().find(&optionNamed(name));
+      if (condition && found != options.settings().end() && !found->second.builtIn)
+        idle.push_back({found->first, std::string(reason)});
+    }
+  };
+  for (const auto &[option, setting] : options.settings())
+    idleIf(option->effect == OptionEffect::None, {option->name}, option->help);
+
+  idleIf(options.integer("max_steps") > 0, {"num_train_epochs"}, "--max_steps is set");
+  idleIf(options.text("optim") == "sgd", {"adam_beta1", "adam_beta2", "adam_epsilon"},
+         "--optim is sgd");
+  idleIf(options.text("lr_scheduler_type") == "constant" &&
+             options.number("warmup_steps") + options.number("warmup_ratio") > 0,
+         {"warmup_steps", "warmup_ratio"},
+         "the constant schedule has no warm-up, but constant_with_warmup has");
+  idleIf(!options.flag("shuffle") || options.text("train_sampling_strategy") != "random",
+         {"data_seed"}, "the data is not shuffled");
+  bool evaluatesByStep = options.text("eval_strategy") == "steps";
+  idleIf(!evaluatesByStep, {"eval_steps"}, "--eval_strategy is not steps");
+  idleIf(options.text("logging_strategy") != "steps" &&
+             (!evaluatesByStep || options.isGiven("eval_steps")),
+         {"logging_steps"}, "--logging_strategy is not steps");
+  return idle;
+}
+
+void reportIdleOptions(const Options &options) {
+  std::map<std::string, TextList> namesByReason;
+  for (const IdleOption &idle : findIdleOptions(options))
+    namesByReason[idle.reason].emplace_back(idle.option->name);
+  for (const auto &[reason, names] : namesByReason)
+    note(join(names), names.size() == 1 ? " has" : " have", " no effect: ", reason);
+}
+
+} // namespace trainc::runtime

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace trainc::runtime {
+
+/// Holds a program's arena and runs its entry points. Calls take effect in order.
+class Device {
+public:
+  virtual ~Device() = default;
+
+  /// As in `cpu (avx512, 8 threads)`.
+  virtual std::string describe() const = 0;
+
+  virtual void run(std::string_view entry) = 0;
+  virtual void write(int64_t offset, std::span<const std::byte> bytes) = 0;
+  /// The bytes are valid until the next call on the device.
+  virtual std::span<const std::byte> read(int64_t offset, int64_t size) = 0;
+};
+
+} // namespace trainc::runtime

@@ -1,0 +1,31 @@
+// The sizes of a manifest's slots.
+#pragma once
+
+#include "runtime/program/Manifest.h"
+
+#include <functional>
+#include <numeric>
+#include <span>
+
+namespace trainc::runtime {
+
+inline int64_t byteWidth(ElementType type) {
+  if (type == ElementType::Bool)
+    return 1;
+  return type == ElementType::I64 ? 8 : 4;
+}
+
+inline int64_t elementCount(std::span<const int64_t> shape) {
+  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+}
+
+inline int64_t byteSize(const Slot &slot) {
+  return elementCount(slot.shape) * byteWidth(slot.type);
+}
+
+/// The shape of one example.
+inline std::span<const int64_t> exampleShape(const Input &input) {
+  return std::span(input.train.shape).subspan(1);
+}
+
+} // namespace trainc::runtime

@@ -1,0 +1,38 @@
+#include "runtime/support/Console.h"
+
+#include "runtime/support/Error.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <sys/ioctl.h>
+#include <unistd.h>
+#include <utility>
+
+namespace trainc::runtime {
+
+static void replaceStatus(std::string_view text, bool isStatus) {
+  static bool statusShown = false;
+  std::string output = concat(std::exchange(statusShown, isStatus) ? "\r\033[K" : "", text);
+  std::fwrite(output.data(), 1, output.size(), stderr);
+}
+
+void printResult(std::string_view text) {
+  replaceStatus("", false);
+  bool written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size();
+  if ((!written || std::fflush(stdout) != 0) && errno != EPIPE)
+    throw RunError("cannot write to standard output: ", systemError());
+}
+
+void printMessage(std::string_view line) { replaceStatus(concat(line, '\n'), false); }
+
+void showStatus(std::string_view line) { replaceStatus(line, true); }
+
+int terminalColumns() {
+  const char *kind = std::getenv("TERM");
+  if (!isatty(STDERR_FILENO) || (kind && std::string_view(kind) == "dumb"))
+    return 0;
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+} // namespace trainc::runtime

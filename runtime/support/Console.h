@@ -1,0 +1,29 @@
+// Results go to standard output; progress and messages go to standard error.
+#pragma once
+
+#include "runtime/support/Text.h"
+
+namespace trainc::runtime {
+
+void printResult(std::string_view text);
+
+/// Prints a line above the status line.
+void printMessage(std::string_view line);
+
+template <typename... Parts>
+void note(const Parts &...parts) {
+  printMessage(concat("note: ", parts...));
+}
+
+template <typename... Parts>
+void warn(const Parts &...parts) {
+  printMessage(concat("warning: ", parts...));
+}
+
+/// The width of the terminal on standard error, or 0 where there is none that can redraw a line.
+int terminalColumns();
+
+/// Replaces the terminal's last line. The next message erases it.
+void showStatus(std::string_view line);
+
+} // namespace trainc::runtime

@@ -1,0 +1,34 @@
+#include "runtime/support/Error.h"
+
+#include "runtime/support/Console.h"
+
+#include <cerrno>
+#include <csignal>
+#include <system_error>
+
+namespace trainc::runtime {
+
+std::string systemError() { return std::generic_category().message(errno); }
+
+static int report(std::string_view message, int status) {
+  for (const std::string &line : split(message, '\n'))
+    printMessage("error: " + line);
+  return status;
+}
+
+int runCommand(const std::function<int()> &body) {
+  // Both would end the process without a word; ignored, they make the write fail instead.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return body();
+  } catch (const InputError &error) {
+    return report(error.what(), exitBadInput);
+  } catch (const std::bad_alloc &) {
+    return report("out of memory", exitFailure);
+  } catch (const std::exception &error) {
+    return report(error.what(), exitFailure);
+  }
+}
+
+} // namespace trainc::runtime

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace trainc::runtime {
+
+struct StepRecord {
+  int64_t step = 0;
+  /// Nothing where the step had no targets.
+  std::optional<float> loss;
+  float gradNorm = 0;
+  double learningRate = 0;
+  double seconds = 0;
+  int64_t examples = 0;
+};
+
+/// `output_dir`. An earlier run's files stay as they are until there is something to write.
+class OutputFolder {
+public:
+  /// Creates the folder, and throws an `InputError` if its files could not be written.
+  explicit OutputFolder(const std::string &path);
+  OutputFolder(const OutputFolder &) = delete;
+  OutputFolder &operator=(const OutputFolder &) = delete;
+  ~OutputFolder();
+
+  const std::string &weightsPath() const { return weights; }
+  const std::string &metricsPath() const { return metrics; }
+
+  void recordStep(const StepRecord &record);
+  void recordEvaluation(int64_t step, std::optional<float> loss);
+
+private:
+  void appendLine(const std::string &line);
+
+  std::string weights;
+  std::string metrics;
+  int descriptor = -1;
+  int64_t metricsBytes = 0;
+};
+
+} // namespace trainc::runtime

@@ -1,0 +1,268 @@
+#include "runtime/train/Trainer.h"
+
+#include "runtime/program/Slots.h"
+#include "runtime/support/Console.h"
+#include "runtime/support/Error.h"
+#include "runtime/train/Program.h"
+#include "runtime/train/Progress.h"
+#include "runtime/train/Schedule.h"
+#include "runtime/train/Weights.h"
+
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <utility>
+
+namespace trainc::runtime {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double secondsBetween(Clock::time_point start, Clock::time_point end) {
+  return std::chrono::duration<double>(end - start).count();
+}
+
+/// A checked file of examples, and how it is dealt.
+struct Split {
+  Split(const std::string &path, const Manifest &manifest, int64_t batchSize, bool dropsByOption)
+      : data(path, manifest.inputs) {
+    sampler.examples = data.size();
+    sampler.batchSize = batchSize;
+    sampler.dropsShortBatch = dropsByOption || !manifest.cutsBatch;
+    std::string_view why = dropsByOption ? "--dataloader_drop_last is set"
+                                         : "the model's loss cannot be cut by examples";
+    if (sampler.stepsPerEpoch() == 0)
+      throw InputError(path, " has ", countOf(data.size(), "example"), ", fewer than one batch of ",
+                       batchSize, ", and a short batch is dropped because ", why);
+    if (sampler.droppedExamples() > 0)
+      note(path, ": the short last batch of ", countOf(sampler.droppedExamples(), "example"),
+           " is dropped because ", why);
+    data.scan();
+  }
+
+  Dataset data;
+  Sampler sampler;
+};
+
+Split openTrainingSplit(const Manifest &manifest, const Options &options) {
+  Split split(options.text("train_file"), manifest, options.integer("per_device_train_batch_size"),
+              options.flag("dataloader_drop_last"));
+  split.sampler.accumulationSteps = options.integer("gradient_accumulation_steps");
+  if (options.flag("shuffle") && options.text("train_sampling_strategy") == "random")
+    split.sampler.seed = options.integer(options.isGiven("data_seed") ? "data_seed" : "seed");
+
+  if (options.isGiven("max_length")) {
+    int64_t length = split.data.tokensPerExample();
+    if (length == 0)
+      note("max_length has no effect: the model takes no input_ids");
+    else if (length != options.integer("max_length"))
+      throw InputError(options.subject("max_length"), " is ", options.integer("max_length"),
+                       ", but the model's input_ids have the length ", length,
+                       "; change that in the model, or with -D");
+  }
+  return split;
+}
+
+std::optional<Split> openValidationSplit(const Manifest &manifest, const Options &options) {
+  std::string path = options.text("validation_file");
+  if (path.empty())
+    return std::nullopt;
+  return Split(path, manifest, options.integer("per_device_eval_batch_size"), false);
+}
+
+int64_t countSteps(const Options &options, int64_t stepsPerEpoch) {
+  if (options.integer("max_steps") > 0)
+    return options.integer("max_steps");
+  double steps = std::ceil(options.number("num_train_epochs") * static_cast<double>(stepsPerEpoch));
+  return static_cast<int64_t>(std::min(steps, optionNamed("max_steps").most));
+}
+
+class Trainer {
+public:
+  Trainer(const Manifest &manifest, Device &device, const Options &options)
+      : manifest(manifest), device(device), options(options),
+        program(manifest, device, options.integer("seed")),
+        training(openTrainingSplit(manifest, options)),
+        validation(openValidationSplit(manifest, options)),
+        totalSteps(countSteps(options, training.sampler.stepsPerEpoch())),
+        schedule(createSchedule(options, totalSteps)),
+        updateSettings{options.number("weight_decay"), options.number("max_grad_norm"),
+                       options.number("adam_beta1"), options.number("adam_beta2"),
+                       options.number("adam_epsilon")} {}
+
+  void run() {
+    loadWeights();
+    OutputFolder output(options.text("output_dir"));
+    refuseToOverwriteData(output);
+    announce();
+
+    Clock::time_point start = Clock::now();
+    runSteps(output);
+    // Saved first, so that a failing evaluation does not cost the weights.
+    saveWeights(output.weightsPath(), manifest.parameters, device);
+    evaluate(totalSteps, output);
+    summarize(output, secondsBetween(start, Clock::now()));
+  }
+
+private:
+  void loadWeights() {
+    std::optional<StartingWeights> weights;
+    if (std::string path = options.text("init_from"); !path.empty())
+      weights.emplace(path, manifest.parameters);
+    if (!weights || !weights->coversEveryParameter())
+      program.initialize();
+    if (weights)
+      weights->copyTo(device);
+  }
+
+  void refuseToOverwriteData(const OutputFolder &output) const {
+    std::error_code absent;
+    for (std::string_view option : {"train_file", "validation_file"})
+      for (const std::string &written : {output.weightsPath(), output.metricsPath()})
+        if (std::filesystem::equivalent(options.text(option), written, absent))
+          throw InputError(options.subject(option), " is ", written,
+                           ", which this run would replace; choose another --output_dir");
+  }
+
+  void announce() const {
+    int64_t all = 0;
+    int64_t trained = 0;
+    for (const Parameter &parameter : manifest.parameters) {
+      all += elementCount(parameter.slot.shape);
+      trained += parameter.trained ? elementCount(parameter.slot.shape) : 0;
+    }
+    const Sampler &sampler = training.sampler;
+    printMessage(concat(
+        manifest.modelName, ": ", countOf(all, "parameter"),
+        trained == all ? "" : concat(" (", trained, " trained)"), ", ",
+        formatBytes(manifest.arenaBytes), "; ", countOf(sampler.examples, "example"), ", ",
+        sampler.batchSize * sampler.accumulationSteps, " a step, ", countOf(totalSteps, "step")));
+  }
+
+  /// The steps between two events under a strategy; 0 for never.
+  int64_t intervalOf(std::string_view strategy, std::string_view steps) const {
+    if (options.text(strategy) == "no")
+      return 0;
+    return options.text(strategy) == "epoch" ? training.sampler.stepsPerEpoch()
+                                             : resolveSteps(options.number(steps), totalSteps);
+  }
+
+  void runSteps(OutputFolder &output) {
+    int64_t evalInterval =
+        intervalOf("eval_strategy", options.isGiven("eval_steps") ? "eval_steps" : "logging_steps");
+    int64_t lineInterval = intervalOf("logging_strategy", "logging_steps");
+    if (options.text("logging_strategy") == "steps" && !options.isGiven("logging_steps"))
+      lineInterval = std::min(lineInterval, (totalSteps + 9) / 10);
+    bool logsFirstStep = options.flag("logging_first_step");
+    Progress progress(totalSteps, training.data.tokensPerExample(), !options.flag("disable_tqdm"));
+
+    if (options.flag("eval_on_start"))
+      evaluate(0, output);
+    Clock::time_point previousEnd = Clock::now();
+    for (int64_t step = 1; step <= totalSteps; ++step) {
+      StepRecord record = runStep(step);
+      Clock::time_point end = Clock::now();
+      record.seconds = secondsBetween(std::exchange(previousEnd, end), end);
+      output.recordStep(record);
+      progress.addStep(record);
+
+      bool isLast = step == totalSteps;
+      if ((step == 1 && logsFirstStep) ||
+          (lineInterval > 0 && (isLast || step % lineInterval == 0)))
+        progress.printLine();
+      if (!isLast && evalInterval > 0 && step % evalInterval == 0)
+        evaluate(step, output);
+    }
+  }
+
+  StepRecord runStep(int64_t step) {
+    GlobalBatch batch = training.sampler.batchOfStep(step);
+    std::optional<float> loss = program.computeGradients(training.data, batch, step);
+    StepRecord record{
+        .step = step, .loss = loss, .learningRate = schedule(step), .examples = batch.size()};
+    if (!loss) {
+      noteStepWithoutTargets(step);
+      return record;
+    }
+    requireFinite(*loss, "loss", step);
+    record.gradNorm = program.update(updateSettings, record.learningRate, batch);
+    requireFinite(record.gradNorm, "gradient norm", step);
+    lastLoss = loss;
+    return record;
+  }
+
+  void noteStepWithoutTargets(int64_t step) {
+    constexpr int64_t mostWarnings = 10;
+    if (++stepsWithoutTargets == training.sampler.stepsPerEpoch() && !lastLoss)
+      throw InputError(training.data.path(),
+                       " has no targets: the model found none in a whole epoch");
+    if (stepsWithoutTargets <= mostWarnings)
+      warn("step ", step, " has no targets, and leaves the weights as they are",
+           stepsWithoutTargets == mostWarnings ? "; further such steps are only counted" : "");
+  }
+
+  static void requireFinite(float value, std::string_view what, int64_t step) {
+    if (!std::isfinite(value))
+      throw RunError("the ", what, " is non-finite (", std::isnan(value) ? "nan" : concat(value),
+                     ") at step ", step, ", so the run stops; check the data and the starting ",
+                     "weights, or lower --learning_rate");
+  }
+
+  void evaluate(int64_t step, OutputFolder &output) {
+    if (!validation)
+      return;
+    lastEvalLoss = program.evaluate(validation->data, validation->sampler.everything(), step);
+    if (lastEvalLoss)
+      requireFinite(*lastEvalLoss, "evaluation loss", step);
+    output.recordEvaluation(step, lastEvalLoss);
+    if (lastEvalLoss)
+      printMessage(concat("step ", step, '/', totalSteps, "  eval_loss ", *lastEvalLoss));
+    else
+      warn(validation->data.path(), " has no targets, so there is no evaluation loss");
+  }
+
+  void summarize(const OutputFolder &output, double seconds) const {
+    if (stepsWithoutTargets > 0)
+      warn(stepsWithoutTargets, " of ", countOf(totalSteps, "step"), " had no targets");
+    printResult(concat("trained ", countOf(totalSteps, "step"), " in ", formatDuration(seconds),
+                       lastLoss ? concat(", loss ", *lastLoss) : "",
+                       lastEvalLoss ? concat(", eval_loss ", *lastEvalLoss) : "", "; wrote ",
+                       output.weightsPath(), " and ", output.metricsPath(), '\n'));
+  }
+
+  const Manifest &manifest;
+  Device &device;
+  const Options &options;
+  Program program;
+  Split training;
+  std::optional<Split> validation;
+  int64_t totalSteps;
+  Schedule schedule;
+  UpdateSettings updateSettings;
+  int64_t stepsWithoutTargets = 0;
+  std::optional<float> lastLoss;
+  std::optional<float> lastEvalLoss;
+};
+
+} // namespace
+
+void checkTrainingOptions(const Options &options) {
+  if (options.text("train_file").empty())
+    throw InputError("there is nothing to train on; give --train_file");
+  requireDataFile(options.text("train_file"));
+  if (std::string path = options.text("init_from"); !path.empty())
+    requireReadableFile(path);
+  if (std::string path = options.text("validation_file"); !path.empty())
+    requireDataFile(path);
+  else if (options.text("eval_strategy") != "no" || options.flag("eval_on_start"))
+    throw InputError(
+        options.subject(options.flag("eval_on_start") ? "eval_on_start" : "eval_strategy"),
+        " asks for evaluation, which needs --validation_file");
+  createSchedule(options, 1);
+}
+
+void train(const Manifest &manifest, Device &device, const Options &options) {
+  Trainer(manifest, device, options).run();
+}
+
+} // namespace trainc::runtime

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "runtime/options/Options.h"
+#include "runtime/program/Device.h"
+#include "runtime/program/Manifest.h"
+
+namespace trainc::runtime {
+
+/// Finds the mistakes that need no program: missing files, and options that lack one another.
+void checkTrainingOptions(const Options &options);
+
+/// Runs a whole training, and leaves its results in `output_dir`.
+void train(const Manifest &manifest, Device &device, const Options &options);
+
+} // namespace trainc::runtime

@@ -1,0 +1,116 @@
+#include "tools/driver/BinaryCache.h"
+
+#include "runtime/files/AtomicFile.h"
+#include "runtime/files/MappedFile.h"
+#include "runtime/support/Error.h"
+#include "tools/driver/Linker.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/xxhash.h"
+
+#include <iomanip>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace fs = std::filesystem;
+using namespace trainc::runtime;
+
+namespace trainc::driver {
+
+/// No path can hold it.
+static constexpr char separator = '\0';
+
+static std::string digest(std::string_view bytes) {
+  llvm::XXH128_hash_t hash =
+      llvm::xxh3_128bits({reinterpret_cast<const uint8_t *>(bytes.data()), bytes.size()});
+  return concat(std::hex, std::setfill('0'), std::setw(16), hash.high64, std::setw(16), hash.low64);
+}
+
+static std::string digestOfFile(const std::string &path) { return digest(MappedFile(path).text()); }
+
+/// The file's own name is kept, as imports are found beside a link and not beside its target.
+static std::string absoluteName(const std::string &path) {
+  fs::path absolute = fs::absolute(path);
+  return fs::weakly_canonical(absolute.parent_path()) / absolute.filename();
+}
+
+static bool changedSince(const std::string &path, std::chrono::system_clock::time_point time) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0)
+    return true;
+  std::chrono::system_clock::time_point changed(std::chrono::seconds(status.st_ctim.tv_sec) +
+                                                std::chrono::nanoseconds(status.st_ctim.tv_nsec));
+  // A time in the future comes from a file server's clock, and says nothing.
+  return changed >= time && changed <= std::chrono::system_clock::now();
+}
+
+fs::path cacheFolder() {
+  auto variable = [](const char *name) {
+    const char *value = std::getenv(name);
+    return fs::path(value ? value : "");
+  };
+  if (fs::path folder = variable("TRAINC_CACHE_DIR"); !folder.empty())
+    return folder;
+  if (fs::path folder = variable("XDG_CACHE_HOME"); !folder.empty())
+    return folder / "trainc";
+  if (fs::path folder = variable("HOME"); !folder.empty())
+    return folder / ".cache/trainc";
+  throw InputError("there is no folder for compiled binaries; set TRAINC_CACHE_DIR or HOME");
+}
+
+std::string toolchainIdentity() {
+  std::string identity = digestOfFile("/proc/self/exe") + digestOfFile(runnerPath());
+  // LLVM is too large to read on each run, and an upgrade changes a library's size or date.
+  for (const std::string &library : loadedLibraries())
+    if (struct stat status{}; stat(library.c_str(), &status) == 0)
+      identity += concat(separator, library, separator, status.st_size, separator, status.st_mtime);
+  return identity;
+}
+
+BinaryCache::BinaryCache(fs::path folder, const std::string &modelPath, const std::string &settings)
+    : folder(std::move(folder)),
+      key(digest(concat(absoluteName(modelPath), separator, digestOfFile(modelPath), settings))) {}
+
+std::optional<fs::path> BinaryCache::binaryPath(std::span<const std::string> sources) const {
+  std::string contents = key;
+  for (const std::string &source : sources) {
+    std::error_code error;
+    if (!fs::is_regular_file(source, error))
+      return std::nullopt;
+    contents += concat(separator, source, separator, digestOfFile(source));
+  }
+  return folder / digest(contents);
+}
+
+std::optional<std::string> BinaryCache::find() const {
+  if (access(sourceListPath().c_str(), R_OK) != 0)
+    return std::nullopt;
+  std::optional<fs::path> path = binaryPath(split(MappedFile(sourceListPath()).text(), separator));
+  if (!path || access(path->c_str(), X_OK) != 0)
+    return std::nullopt;
+  return path;
+}
+
+std::optional<std::string> BinaryCache::store(std::string_view binary,
+                                              std::span<const std::string> sources) const {
+  std::vector<std::string> files;
+  for (const std::string &source : sources)
+    if (!source.starts_with('<')) // Built-in sources are part of trainc.
+      files.push_back(absoluteName(source));
+  std::optional<fs::path> path = binaryPath(files);
+  if (!path ||
+      std::ranges::any_of(files, [&](const auto &file) { return changedSince(file, created); }))
+    return std::nullopt;
+
+  try {
+    fs::create_directories(folder);
+    AtomicFile::replace(*path, binary, 0777);
+    AtomicFile::replace(sourceListPath(), join(files, {&separator, 1}));
+  } catch (const std::runtime_error &error) {
+    throw RunError("cannot keep the binary in the cache (", error.what(),
+                   "); set TRAINC_CACHE_DIR to another folder");
+  }
+  return path;
+}
+
+} // namespace trainc::driver

@@ -1,0 +1,76 @@
+#include "tools/driver/Linker.h"
+
+#include "runtime/files/AtomicFile.h"
+#include "runtime/files/MappedFile.h"
+#include "runtime/files/TemporaryFolder.h"
+#include "runtime/support/Error.h"
+
+#include "lld/Common/Driver.h"
+
+#include <filesystem>
+#include <link.h>
+#include <unistd.h>
+
+LLD_HAS_DRIVER(elf)
+
+namespace fs = std::filesystem;
+using namespace trainc::runtime;
+
+namespace trainc::driver {
+namespace {
+
+/// The same on every x86-64 Linux.
+constexpr const char *interpreter = "/lib64/ld-linux-x86-64.so.2";
+
+std::string loadedLibrary(std::string_view fileName) {
+  for (const std::string &path : loadedLibraries())
+    if (fs::path(path).filename() == fileName)
+      return path;
+  throw RunError("cannot link: trainc is not running on glibc's ", fileName);
+}
+
+} // namespace
+
+std::string runnerPath() {
+  fs::path path =
+      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/trainc/runner.o";
+  if (access(path.c_str(), R_OK) != 0)
+    throw RunError("cannot read ", path.string(), ": ", systemError(),
+                   "; bin/trainc needs lib/trainc/ beside its folder");
+  return path;
+}
+
+std::vector<std::string> loadedLibraries() {
+  std::vector<std::string> paths;
+  auto collect = [](dl_phdr_info *library, size_t, void *result) {
+    // The executable has no name, and the kernel's own library no folder.
+    if (std::string_view(library->dlpi_name).find('/') != std::string_view::npos)
+      static_cast<std::vector<std::string> *>(result)->emplace_back(library->dlpi_name);
+    return 0;
+  };
+  dl_iterate_phdr(collect, &paths);
+  return paths;
+}
+
+static void runLld(const std::vector<std::string> &words) {
+  std::vector<const char *> arguments = {"ld.lld"};
+  for (const std::string &word : words)
+    arguments.push_back(word.c_str());
+  std::string messages;
+  llvm::raw_string_ostream stream(messages);
+  if (lld::lldMain(arguments, stream, stream, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
+    throw RunError("linking failed\n", messages);
+}
+
+std::string linkBinary(std::string_view programObject) {
+  TemporaryFolder folder;
+  std::string object = folder.path() / "program.o";
+  std::string binary = folder.path() / "binary";
+  AtomicFile::replace(object, programObject);
+  runLld({"-pie", "--dynamic-linker", interpreter, "--eh-frame-hdr", "--gc-sections", "--build-id",
+          "-z", "now", "-o", binary, runnerPath(), object, loadedLibrary("libm.so.6"),
+          loadedLibrary("libc.so.6"), loadedLibrary("ld-linux-x86-64.so.2")});
+  return std::string(MappedFile(binary).text());
+}
+
+} // namespace trainc::driver
