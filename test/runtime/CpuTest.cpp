@@ -1,0 +1,121 @@
+#include "runtime/cpu/Processor.h"
+#include "runtime/cpu/ThreadPool.h"
+#include "test/runtime/Support.h"
+
+#include <sched.h>
+#include <sys/mman.h>
+#include <thread>
+
+using testing::Each;
+
+namespace trainc::runtime {
+namespace {
+
+/// Sets each element of the second argument to its mirror image in the first, plus one.
+void mirror(void *const *arguments, int64_t begin, int64_t end, void *scratch) {
+  const auto &from = *static_cast<std::vector<int64_t> *>(arguments[0]);
+  auto &to = *static_cast<std::vector<int64_t> *>(arguments[1]);
+  auto *own = static_cast<volatile int64_t *>(scratch);
+  for (int64_t i = begin; i < end; ++i) {
+    *own = from[from.size() - 1 - i];
+    to[i] = *own + 1;
+  }
+}
+
+TEST(ThreadPool, EachCallSeesAllOfTheOneBefore) {
+  // Seven threads are more than many machines have CPUs.
+  for (int threads : {1, 2, 7}) {
+    ThreadPool pool(threads, 64);
+    for (int64_t tasks : {1, 5, 1001}) {
+      std::vector<int64_t> first(tasks);
+      std::vector<int64_t> second(tasks);
+      std::array<void *, 3> arguments = {&first, &second, &first};
+      std::array<KernelCall, 2> calls = {
+          {{mirror, &arguments[0], tasks, 1}, {mirror, &arguments[1], tasks, 2}}};
+      for (int i = 0; i < 2000; ++i)
+        pool.run(calls);
+      EXPECT_THAT(first, Each(4000));
+    }
+  }
+}
+
+struct Visit {
+  std::thread::id thread;
+  int64_t begin = 0;
+  float underflow = 1;
+};
+
+/// Slow enough that the workers wake before the caller takes their parts back.
+void recordVisit(void *const *arguments, int64_t begin, int64_t end, void *) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  volatile float tiny = 1e-30F;
+  for (int64_t i = begin; i < end; ++i)
+    static_cast<Visit *>(arguments[0])[i] = {std::this_thread::get_id(), begin, tiny * 1e-10F};
+}
+
+TEST(ThreadPool, CutsByGrainWakesSleepersAndFlushesDenormals) {
+  ThreadPool pool(4, 0);
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  std::array<Visit, 7> visits;
+  void *argument = visits.data();
+  KernelCall call{recordVisit, &argument, visits.size(), 3};
+  pool.run({&call, 1});
+  for (size_t i = 0; i < visits.size(); ++i) {
+    EXPECT_EQ(visits[i].begin, i < 4 ? 0 : 4);
+    EXPECT_EQ(visits[i].thread == std::this_thread::get_id(), i < 4);
+    EXPECT_EQ(visits[i].underflow, 0);
+  }
+  volatile float tiny = 1e-30F;
+  EXPECT_GT(tiny * 1e-10F, 0);
+}
+
+TEST(Pages, OnlyTouchedPagesAreResident) {
+  constexpr int64_t bytes = 16 * Pages::hugePageBytes;
+  Pages pages(bytes, "a test");
+  EXPECT_EQ(reinterpret_cast<uintptr_t>(pages.data()) % Pages::hugePageBytes, 0);
+  pages.data()[bytes - 1] = std::byte{1};
+  std::vector<unsigned char> resident(bytes / 4096);
+  ASSERT_EQ(mincore(pages.data(), bytes, resident.data()), 0);
+  EXPECT_LE(std::ranges::count(resident, 1) * 4096, Pages::hugePageBytes);
+  EXPECT_THAT(errorOf<RunError>([] { Pages tooMany(int64_t{1} << 60, "the arena"); }),
+              mentions("out of memory", "the arena", "TiB"));
+}
+
+TEST(Processor, MissingInstructionsAreNamed) {
+  EXPECT_NO_THROW(requireCpuArch("avx2", "avx512"));
+  EXPECT_THAT(errorOf<RunError>([] { requireCpuArch("avx512", "avx2"); }),
+              mentions("AVX-512", "--cpu_arch avx2"));
+  EXPECT_THAT(errorOf<RunError>([] { requireCpuArch("avx2", ""); }), mentions("lacks AVX2"));
+}
+
+TEST(Processor, AffinityLimitsTheThreads) {
+  std::thread([] {
+    cpu_set_t one{};
+    CPU_SET(sched_getcpu(), &one);
+    ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+    EXPECT_EQ(usableCpus(), 1);
+  }).join();
+}
+
+using Cgroups = FolderTest;
+
+TEST_F(Cgroups, Version2TakesTheTightestAncestor) {
+  writeFile("proc/self/cgroup", "0::/a/b/c\n");
+  writeFile("sys/fs/cgroup/a/b/c/cpu.max", "max 100000\n");
+  EXPECT_EQ(cgroupCpuQuota(folder.path()), std::nullopt);
+  writeFile("sys/fs/cgroup/a/b/cpu.max", "800000 100000\n");
+  writeFile("sys/fs/cgroup/a/cpu.max", "250000 100000\n");
+  EXPECT_EQ(cgroupCpuQuota(folder.path()), 2.5);
+}
+
+TEST_F(Cgroups, Version1IsFoundInsideAContainer) {
+  writeFile("proc/self/cgroup", "5:cpuset:/docker/x\n4:cpu,cpuacct:/docker/x\n");
+  writeFile("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+  writeFile("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
+  EXPECT_EQ(cgroupCpuQuota(folder.path()), std::nullopt);
+  writeFile("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "300000\n");
+  EXPECT_EQ(cgroupCpuQuota(folder.path()), 3);
+}
+
+} // namespace
+} // namespace trainc::runtime
