@@ -1,10 +1,12 @@
 #include "runtime/options/ConfigFile.h"
 
+#include "runtime/support/Console.h"
 #include "runtime/support/Error.h"
 
 #include <yaml-cpp/emitfromevents.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <fstream>
 
 namespace trainc::runtime {
@@ -78,6 +80,29 @@ std::optional<int> secondDocumentLine(const std::string &text) {
   }
 }
 
+std::string quoteLine(const std::string &text, int index) {
+  constexpr size_t longest = 60;
+  std::istringstream stream(text);
+  std::string line;
+  for (int i = 0; i <= index; ++i)
+    if (!std::getline(stream, line))
+      return "";
+  std::string_view shown = trim(line).substr(0, longest);
+  bool isPrintable =
+      std::ranges::none_of(shown, [](unsigned char letter) { return letter < '\t'; });
+  return shown.empty() || !isPrintable ? "" : concat(", at '", shown, "'");
+}
+
+/// Names the mistakes that cannot be seen, or that the parser blames on a later line.
+std::string_view hintAtSyntax(std::string_view text) {
+  auto holds = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
+  if (holds("\u00a0"))
+    return "; the file has a non-breaking space";
+  if (trim(text).starts_with('{') || trim(text).starts_with("//"))
+    return holds("// ") ? "; JSON has no // comments" : "";
+  return holds("\n\t") ? "; YAML is indented with spaces, not tabs" : "";
+}
+
 class ConfigReader {
 public:
   explicit ConfigReader(std::string fileName) : fileName(std::move(fileName)) {}
@@ -87,6 +112,8 @@ public:
     if (!root.IsNull() && !root.IsMap())
       throw InputError(placeOf(root.Mark()),
                        ": a config holds 'option: value' pairs, in YAML or JSON");
+    if (root.size() == 0)
+      warn(fileName, " holds no options");
     readKeys(root, "");
     if (!mistakes.empty())
       throw InputError(join(mistakes, "\n"));
@@ -102,7 +129,8 @@ private:
         throw InputError(fileName, ':', *line, ": a config is one document, but more follows here");
       return YAML::Load(text);
     } catch (const YAML::Exception &error) {
-      throw InputError(placeOf(error.mark), ": not valid YAML or JSON: ", error.msg);
+      throw InputError(placeOf(error.mark), ": not valid YAML or JSON: ", error.msg,
+                       quoteLine(text, error.mark.line), hintAtSyntax(text));
     }
   }
 
@@ -118,7 +146,7 @@ private:
 
   void readKey(const YAML::Node &key, const YAML::Node &node, std::string_view prefix) {
     std::string place = placeOf(key.Mark());
-    std::string name = key.Scalar();
+    const std::string &name = key.Scalar();
     if (auto section = sectionPrefix(name); section && prefix.empty()) {
       if (node.IsMap())
         readKeys(node, *section);

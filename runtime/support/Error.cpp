@@ -5,6 +5,8 @@
 #include <cerrno>
 #include <csignal>
 #include <system_error>
+#include <tuple>
+#include <unistd.h>
 
 namespace trainc::runtime {
 
@@ -16,10 +18,18 @@ static int report(std::string_view message, int status) {
   return status;
 }
 
+static void reportLostMapping(int) {
+  constexpr std::string_view message =
+      "error: a file that is being read was cut short, or its disk failed\n";
+  std::ignore = write(STDERR_FILENO, message.data(), message.size());
+  _exit(exitFailure);
+}
+
 int runCommand(const std::function<int()> &body) {
   // Both would end the process without a word; ignored, they make the write fail instead.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGBUS, reportLostMapping);
   try {
     return body();
   } catch (const InputError &error) {

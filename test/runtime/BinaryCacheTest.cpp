@@ -14,7 +14,11 @@ protected:
 
   std::string lookUp(const std::string &settings = "") const {
     std::optional<std::string> path = open(settings).find();
-    return path ? runtime::contentsOf(*path) : "(miss)";
+    if (!path)
+      return "(miss)";
+    constexpr size_t checksumLength = 32;
+    std::string contents = runtime::contentsOf(*path);
+    return contents.substr(0, contents.size() - checksumLength);
   }
 
   std::string model = writeFile("model.tc", "import layers");
@@ -39,6 +43,13 @@ TEST_F(Cache, IsKeyedOnSettingsAndTheContentsOfEverySource) {
   writeFile("model.tc", "import layers");
   std::filesystem::remove(pathOf("layers.tc"));
   EXPECT_EQ(lookUp(), "(miss)");
+}
+
+TEST_F(Cache, ADamagedBinaryIsAMiss) {
+  for (int length : {0, 40}) {
+    std::filesystem::resize_file(open().store(std::string(100, 'x'), sources).value(), length);
+    EXPECT_EQ(lookUp(), "(miss)");
+  }
 }
 
 TEST_F(Cache, KeepsNothingThatWasEditedWhileCompiling) {

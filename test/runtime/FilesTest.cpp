@@ -123,6 +123,13 @@ TEST_F(Files, DoubtfulTokenFilesAreNotMisread) {
   EXPECT_THAT(messagesOf([&] { TokenFile file(wide); }), mentions("16-bit", ".npy"));
 }
 
+TEST_F(Files, AFileThatShrinksWhileMappedEndsTheRunWithAMessage) {
+  MappedFile file(writeFile("shrinks", "abc"));
+  fs::resize_file(file.path(), 0);
+  EXPECT_EXIT(exit(runCommand([&] { return file.text()[0]; })),
+              testing::ExitedWithCode(exitFailure), "cut short");
+}
+
 TEST_F(Files, AnUncommittedFileLeavesTheOldOne) {
   std::string path = writeFile("kept", "old");
   AtomicFile(path).write("new");

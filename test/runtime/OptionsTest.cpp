@@ -176,7 +176,7 @@ TEST(Config, EveryFormGivesTheSameOptions) {
       {yaml, utf16, windows, classicMac, "\xef\xbb\xbf" + yaml, "---\n" + yaml + "---\n",
        "{\n\t\"seed\":7.0,\"freeze\":\"a, b\",\n\t\"learning_rate\":\"1E-3\",\"defines\":[\"n=[1, 2]\"]}"s})
     EXPECT_EQ(parseConfig(text, "c").toFlags(), expected) << text;
-  EXPECT_TRUE(parseConfig("# nothing\n", "c").settings().empty());
+  EXPECT_THAT(messagesOf([] { parseConfig("# nothing\n", "c"); }), mentions("holds no options"));
 }
 
 TEST(Config, MistakesHaveTheirLines) {
@@ -193,6 +193,8 @@ TEST(Config, MistakesHaveTheirLines) {
   EXPECT_THAT(configErrorOf("seed: 1\nfreeze: [a\n"), mentions("c.yaml:3:", "not valid"));
   EXPECT_THAT(configErrorOf("seed: 1\n---\nseed: 2\n"), mentions("c.yaml:2:", "one document"));
   EXPECT_THAT(configErrorOf("defines: {a: &x [*x]}\n"), mentions("c.yaml:1:", "too deeply"));
+  EXPECT_THAT(configErrorOf("defines:\n\ta: 1\n"), mentions("c.yaml:2:", "'a: 1'", "tabs"));
+  EXPECT_THAT(configErrorOf("seed: 1\nmax_steps:\u00a02\nthreads: 1\n"), mentions("non-breaking"));
   for (const char *text : {"- seed\n", "seed=1\n", ",", "{\"seed\": 1},"})
     EXPECT_THAT(configErrorOf(text), mentions("c.yaml:1:"));
 }

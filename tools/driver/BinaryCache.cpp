@@ -28,6 +28,13 @@ static std::string digest(std::string_view bytes) {
 
 static std::string digestOfFile(const std::string &path) { return digest(MappedFile(path).text()); }
 
+/// A cached binary ends in the digest of the rest, which the loader passes over.
+static bool isIntact(const fs::path &path) {
+  MappedFile file(path);
+  size_t length = file.text().size() - std::min(file.text().size(), digest("").size());
+  return file.text().substr(length) == digest(file.text().substr(0, length));
+}
+
 /// The file's own name is kept, as imports are found beside a link and not beside its target.
 static std::string absoluteName(const std::string &path) {
   fs::path absolute = fs::absolute(path);
@@ -86,7 +93,7 @@ std::optional<std::string> BinaryCache::find() const {
   if (access(sourceListPath().c_str(), R_OK) != 0)
     return std::nullopt;
   std::optional<fs::path> path = binaryPath(split(MappedFile(sourceListPath()).text(), separator));
-  if (!path || access(path->c_str(), X_OK) != 0)
+  if (!path || access(path->c_str(), R_OK | X_OK) != 0 || !isIntact(*path))
     return std::nullopt;
   return path;
 }
@@ -104,7 +111,7 @@ std::optional<std::string> BinaryCache::store(std::string_view binary,
 
   try {
     fs::create_directories(folder);
-    AtomicFile::replace(*path, binary, 0777);
+    AtomicFile::replace(*path, concat(binary, digest(binary)), 0777);
     AtomicFile::replace(sourceListPath(), join(files, {&separator, 1}));
   } catch (const std::runtime_error &error) {
     throw RunError("cannot keep the binary in the cache (", error.what(),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <optional>
 #include <span>
@@ -24,7 +25,7 @@ public:
   BinaryCache(std::filesystem::path folder, const std::string &modelPath,
               const std::string &settings);
 
-  /// The binary, if one was built from the sources as they are now.
+  /// The binary, if one was built from the sources as they are now and is undamaged.
   std::optional<std::string> find() const;
 
   /// Returns the binary's path; or nothing if a source changed since this object was made, as the

@@ -52,7 +52,7 @@ void require(CompileStatus status) {
 
 void requireModelFile(const std::string &path) {
   if (path.empty())
-    throw InputError("no model was given; see trainc --help");
+    throw InputError("the MODEL is missing: name a .tc file, or see trainc --help");
   std::error_code absent;
   std::string extension = extensionOf(path);
   if (extension == ".json" || extension == ".pt2" || fs::is_directory(path, absent))
@@ -179,7 +179,7 @@ std::string findOrBuild(const std::string &model, const Options &given) {
   arguments.push_back(nullptr);
   execv(binary.c_str(), arguments.data());
   throw RunError("cannot start ", binary, ": ", systemError(),
-                 "; delete it, or set TRAINC_CACHE_DIR to a folder from which programs may run");
+                 "; set TRAINC_CACHE_DIR to a folder from which programs may run");
 }
 
 void dispatch(std::span<const std::string> words) {
