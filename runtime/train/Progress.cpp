@@ -59,7 +59,9 @@ void Progress::drawBar() {
   sinceBar = {};
   // The last column stays free, as a full line wraps on some terminals.
   int64_t room = terminalColumns() - 1;
-  if (int64_t width = std::min<int64_t>(30, room - std::ssize(text) - 3); width > 0) {
+  // Room for the longest usual text, so that the bar keeps its width as the numbers change.
+  int64_t reserved = 50 + 2 * std::ssize(std::to_string(totalSteps));
+  if (int64_t width = std::min<int64_t>(30, room - reserved - 3); width > 0) {
     int64_t filled = width * last.step / totalSteps;
     text = concat('[', std::string(filled, '='), std::string(width - filled, ' '), "] ", text);
   }
