@@ -1,0 +1,54 @@
+# The standard layers are part of the binary, as a string literal.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS library/layers.tc)
+file(READ library/layers.tc layers)
+file(CONFIGURE OUTPUT library/layers.tc.inc CONTENT "R\"tc(@layers@)tc\"\n" @ONLY)
+
+trainc_mlir_library(trainc_frontend
+  SOURCES
+    Frontend.cpp
+    eval/Access.cpp
+    eval/Builtins.cpp
+    eval/Calls.cpp
+    eval/ContainerMethods.cpp
+    eval/Defines.cpp
+    eval/Expressions.cpp
+    eval/Format.cpp
+    eval/Interpreter.cpp
+    eval/Model.cpp
+    eval/Modules.cpp
+    eval/NumberBuiltins.cpp
+    eval/Operators.cpp
+    eval/Python.cpp
+    eval/Report.cpp
+    eval/Sources.cpp
+    eval/Statements.cpp
+    ops/Activations.cpp
+    ops/Arithmetic.cpp
+    ops/Attention.cpp
+    ops/Conversions.cpp
+    ops/Creation.cpp
+    ops/Einsum.cpp
+    ops/Emitter.cpp
+    ops/Graph.cpp
+    ops/Indexing.cpp
+    ops/Joins.cpp
+    ops/Layers.cpp
+    ops/Losses.cpp
+    ops/Math.cpp
+    ops/Ordering.cpp
+    ops/Products.cpp
+    ops/Reductions.cpp
+    ops/Rules.cpp
+    ops/Subscript.cpp
+    ops/Table.cpp
+    ops/Views.cpp
+    support/Error.cpp
+    syntax/Ast.cpp
+    syntax/Lexer.cpp
+    syntax/ParseExpressions.cpp
+    syntax/ParseLiterals.cpp
+    syntax/ParseStatements.cpp
+    syntax/Parser.cpp
+    value/Arguments.cpp
+    value/Value.cpp
+  LINKS trainc_nn)

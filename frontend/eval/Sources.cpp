@@ -1,0 +1,70 @@
+#include "frontend/eval/Sources.h"
+
+#include "frontend/support/Error.h"
+#include "frontend/syntax/Parser.h"
+
+#include "mlir/IR/BuiltinAttributes.h"
+#include "llvm/Support/FileSystem.h"
+
+namespace trainc::frontend {
+
+static constexpr llvm::StringLiteral layersSource =
+#include "frontend/library/layers.tc.inc"
+    ;
+
+static std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path) {
+  constexpr uint64_t maxBytes = 16 << 20;
+  llvm::sys::fs::file_status status;
+  if (std::error_code error = llvm::sys::fs::status(path, status))
+    fail("cannot read '{0}': {1}", path, error.message());
+  if (!llvm::sys::fs::is_regular_file(status))
+    fail("cannot read '{0}': it is not a regular file", path);
+  if (status.getSize() > maxBytes)
+    fail("'{0}' is too large for a .tc program: the limit is {1} MiB", path, maxBytes >> 20);
+  auto buffer = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
+                                            /*RequiresNullTerminator=*/true, /*IsVolatile=*/true);
+  if (!buffer)
+    fail("cannot read '{0}': {1}", path, buffer.getError().message());
+  return std::move(*buffer);
+}
+
+SourceFile &Sources::parse(const std::string &path,
+                           llvm::function_ref<std::unique_ptr<llvm::MemoryBuffer>()> read) {
+  if (auto known = files.find(path); known != files.end())
+    return known->second;
+  // An earlier evaluation may have read the file; its text is then the one that counts.
+  unsigned id = 1;
+  while (id <= manager.getNumBuffers() &&
+         manager.getMemoryBuffer(id)->getBufferIdentifier() != path)
+    ++id;
+  if (id > manager.getNumBuffers())
+    id = manager.AddNewSourceBuffer(read(), {});
+
+  SourceFile &file = files[path];
+  file.path = path;
+  file.body = Parser::parseFile(manager.getMemoryBuffer(id)->getBuffer(), arena);
+  return file;
+}
+
+SourceFile &Sources::load(const std::string &path) {
+  return parse(path, [&] { return readFile(path); });
+}
+
+SourceFile &Sources::loadLibrary() {
+  const char *name = "<layers>";
+  SourceFile &file =
+      parse(name, [&] { return llvm::MemoryBuffer::getMemBuffer(layersSource, name); });
+  file.isLibrary = true;
+  return file;
+}
+
+mlir::Location Sources::resolve(llvm::SMLoc location) const {
+  unsigned id = location.isValid() ? manager.FindBufferContainingLoc(location) : 0;
+  if (id == 0)
+    return mlir::UnknownLoc::get(&context);
+  auto [line, column] = manager.getLineAndColumn(location, id);
+  return mlir::FileLineColLoc::get(&context, manager.getMemoryBuffer(id)->getBufferIdentifier(),
+                                   line, column);
+}
+
+} // namespace trainc::frontend
