@@ -31,6 +31,8 @@ importModel(const ImportOptions &options, llvm::SourceMgr &sources, mlir::MLIRCo
     }
   }).join();
 
+  if (!options.quiet)
+    interpreter.reportWarnings();
   if (mistake)
     interpreter.report(std::move(*mistake));
   return module;

@@ -16,7 +16,7 @@ struct ImportOptions {
   /// The `-D name=value` pairs.
   std::vector<std::pair<std::string, std::string>> defines;
   int64_t batchSize = 1;
-  /// Whether the program's `print` calls are dropped, as they are when it is evaluated again.
+  /// Whether warnings and `print` calls are dropped, as when the program is evaluated again.
   bool quiet = false;
 };
 

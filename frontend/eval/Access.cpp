@@ -59,8 +59,9 @@ Value Interpreter::getAttribute(const Value &object, StringRef name) {
   std::string advice = suggest(name, names);
   if (advice.empty() && tuple && !tuple->fields.empty())
     advice = llvm::formatv("; did you mean '.{0}.{1}'?", tuple->fields.front(), name);
-  fail("{0} has no attribute '{1}'{2}",
-       members && !instance ? "'" + members->file.path + "'" : describe(object), name, advice);
+  bool isFile = members && !instance && !members->file.isLibrary;
+  fail("{0} has no attribute '{1}'{2}", isFile ? "'" + members->file.path + "'" : describe(object),
+       name, advice);
 }
 
 void Interpreter::setAttribute(const Value &object, StringRef name, const Value &value) {
@@ -89,8 +90,14 @@ static Shape inputShape(const Value &index) {
 }
 
 Value Interpreter::getItem(const Value &object, const Value &index) {
-  if (object.is<Tensor>())
-    return callOp("__getitem__", {object, index});
+  if (object.is<Tensor>()) {
+    const auto *tuple = index.as<Sequence>();
+    Values items = tuple && !tuple->isList ? tuple->items : Values{index};
+    for (Value &item : items)
+      item = asOpArgument(item);
+    items.insert(items.begin(), object);
+    return callOp("__getitem__", std::move(items));
+  }
   if (const auto *type = object.as<DType>())
     return heap.make<InputType>(*type, inputShape(index));
   if (const auto *dictionary = object.as<Dictionary>()) {

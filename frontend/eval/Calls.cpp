@@ -100,16 +100,18 @@ Value Interpreter::callFunction(const Function &function, const CallArguments &a
   return result;
 }
 
-/// PyTorch takes Python's `float`, `int` and `bool` as dtypes.
-static void replacePythonType(Value &value) {
+/// PyTorch takes a range as a list, and Python's `float`, `int` and `bool` as dtypes.
+Value Interpreter::asOpArgument(const Value &value) {
+  if (value.is<Range>())
+    return heap.list(itemsOf(value));
   const auto *type = value.as<NativeFunction>();
   if (!type || type->self)
-    return;
-  value = llvm::StringSwitch<Value>(type->name())
-              .Case("float", DType::F64)
-              .Case("int", DType::I64)
-              .Case("bool", DType::Bool)
-              .Default(value);
+    return value;
+  return llvm::StringSwitch<Value>(type->name())
+      .Case("float", DType::F64)
+      .Case("int", DType::I64)
+      .Case("bool", DType::Bool)
+      .Default(value);
 }
 
 /// Whether a name with two meanings is given a tensor, so that PyTorch's is meant.
@@ -130,8 +132,10 @@ Value Interpreter::callNative(const NativeFunction &function, CallArguments argu
   if (!meansOp(function, arguments))
     return function.builtin->implementation(
         *this, Arguments(heap, function.builtin->signature, arguments));
-  llvm::for_each(arguments.positional, replacePythonType);
-  llvm::for_each(llvm::make_second_range(arguments.keywords), replacePythonType);
+  for (Value &value : arguments.positional)
+    value = asOpArgument(value);
+  for (auto &[name, value] : arguments.keywords)
+    value = asOpArgument(value);
   return function.op->emit(graphHere().emitter(), std::move(arguments));
 }
 

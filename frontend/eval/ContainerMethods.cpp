@@ -117,7 +117,6 @@ Value join(Interpreter &in, const Arguments &args) {
 
 Value split(Interpreter &in, const Arguments &args) {
   StringRef text = args.string("self");
-  in.heap.spend(text.size());
   llvm::SmallVector<StringRef> parts;
   if (!args.has("sep"))
     llvm::SplitString(text, parts);
@@ -132,7 +131,6 @@ template <bool atStart>
 Value hasAffix(Interpreter &in, const Arguments &args) {
   StringRef text = args.string("self");
   StringRef affix = args.string("affix");
-  in.heap.spend(affix.size());
   return atStart ? text.starts_with(affix) : text.ends_with(affix);
 }
 

@@ -69,10 +69,16 @@ void Interpreter::defineBuiltins() {
   builtins->values["batch"] = options.batchSize;
   const OpTable &ops = OpTable::get();
   const BuiltinTable &table = BuiltinTable::get();
-  for (const auto &names : {ops.names(Form::Function), table.names(Receiver::None)})
-    for (StringRef name : names)
-      builtins->values[name] = heap.make<NativeFunction>(table.find(Receiver::None, name),
-                                                         ops.find(Form::Function, name));
+  auto *linalg = heap.make<Scope>(library, nullptr, nullptr);
+  builtins->values["linalg"] = linalg;
+  for (const auto &names : {ops.names(Form::Function), table.names(Receiver::None)}) {
+    for (StringRef name : names) {
+      auto *function = heap.make<NativeFunction>(table.find(Receiver::None, name),
+                                                 ops.find(Form::Function, name));
+      Scope *home = name.consume_front("linalg.") ? linalg : builtins;
+      home->values[name] = function;
+    }
+  }
 
   for (const auto &[name, value] : runFile(library).values)
     if (!name.starts_with("_"))

@@ -19,6 +19,7 @@ public:
 
   /// Reports what `run` threw, with what the calls that it interrupted can add. Report.cpp.
   void report(Error error);
+  void reportWarnings();
 
   // What builtins need: Calls.cpp and Operators.cpp.
   Value call(const Value &callee, CallArguments arguments);
@@ -110,6 +111,7 @@ private:
   Function *makeFunction(const ast::Function &syntax);
   Value callFunction(const Function &function, const CallArguments &arguments);
   Value callNative(const NativeFunction &function, CallArguments arguments);
+  Value asOpArgument(const Value &value);
   Value callOp(llvm::StringRef name, Values arguments);
   const Value &forwardOf(const Instance &instance);
 

@@ -48,7 +48,9 @@ Tensor Interpreter::declareInput(const ast::Parameter &input) {
   if (!type || !llvm::is_contained({DType::F32, DType::I32, DType::I64}, type->type))
     fail("the type of '{0}' must be f32, i32 or i64 with a shape, as in f32[batch, 10], but is {1}",
          input.name, describe(annotation));
-  if (type->shape.empty() || type->shape.front() != options.batchSize)
+  if (scope().file.globals->findOwn("batch"))
+    fail("the program assigns to 'batch', which --per_device_train_batch_size sets");
+if (type->shape.empty() || type->shape.front() != options.batchSize)
     fail("the first size of the input '{0}' must be 'batch'", input.name);
   return graphHere().addInput(input.name, type->shape, type->type);
 }

@@ -75,22 +75,20 @@ Value absolute(Interpreter &, const Arguments &args) {
 }
 
 Value toInteger(Interpreter &in, const Arguments &args) {
-  const auto *text = args["x"].as<StringRef>();
-  if (!text)
+  if (!args["x"].is<StringRef>())
     return whole<std::trunc>(in, args);
   int64_t integer = 0;
-  if (text->trim().getAsInteger(10, integer))
+  if (args.string("x").trim().getAsInteger(10, integer))
     fail("{0} is not an integer", describe(args["x"]));
   return integer;
 }
 
 Value toFloat(Interpreter &in, const Arguments &args) {
-  const auto *text = args["x"].as<StringRef>();
-  if (!text)
+  if (!args["x"].is<StringRef>())
     return numberOf(args);
-  in.heap.spend(text->size());
+  StringRef text = args.string("x").trim();
   double number = 0;
-  if (text->trim().empty() || !llvm::to_float(text->trim(), number))
+  if (text.empty() || !llvm::to_float(text, number))
     fail("{0} is not a number", describe(args["x"]));
   return number;
 }

@@ -18,7 +18,7 @@ struct SourceFile;
 struct Scope : Object {
   Scope(const SourceFile &file, Scope *parent, const ast::Variables *declared)
       : file(file), parent(parent), declared(declared) {}
-  std::string describe() const override { return "an imported file"; }
+  std::string describe() const override { return "a namespace"; }
 
   const Value *findOwn(llvm::StringRef name) const {
     auto found = values.find(name);

@@ -75,6 +75,11 @@ void Interpreter::explainCalls(Error &error) {
   }
 }
 
+void Interpreter::reportWarnings() {
+  for (const auto &[location, message] : graph.emitter().warnings)
+    mlir::emitWarning(location, message);
+}
+
 void Interpreter::report(Error error) {
   mlir::Location location = error.graphLocation.value_or(
       sources.resolve(error.location.isValid() ? error.location : here));
@@ -89,14 +94,9 @@ void Interpreter::report(Error error) {
   }
   explainCalls(error);
 
-  // The plain position, as the module's path around it would be printed as a location of its own.
-  auto plain = [](mlir::Location wrapped) -> mlir::Location {
-    auto named = mlir::dyn_cast<mlir::NameLoc>(wrapped);
-    return named ? named.getChildLoc() : wrapped;
-  };
-  mlir::InFlightDiagnostic diagnostic = mlir::emitError(plain(location), error.message);
+  mlir::InFlightDiagnostic diagnostic = mlir::emitError(sourcePosition(location), error.message);
   for (const Note &note : error.notes)
-    diagnostic.attachNote(plain(note.location)) << note.message;
+    diagnostic.attachNote(sourcePosition(note.location)) << note.message;
 }
 
 } // namespace trainc::frontend

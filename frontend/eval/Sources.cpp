@@ -62,7 +62,10 @@ mlir::Location Sources::resolve(llvm::SMLoc location) const {
   unsigned id = location.isValid() ? manager.FindBufferContainingLoc(location) : 0;
   if (id == 0)
     return mlir::UnknownLoc::get(&context);
-  auto [line, column] = manager.getLineAndColumn(location, id);
+  // Unlike `getLineAndColumn`, this takes no longer on a long line.
+  const auto &buffer = manager.getBufferInfo(id);
+  unsigned line = buffer.getLineNumber(location.getPointer());
+  unsigned column = location.getPointer() - buffer.getPointerForLineNumber(line) + 1;
   return mlir::FileLineColLoc::get(&context, manager.getMemoryBuffer(id)->getBufferIdentifier(),
                                    line, column);
 }

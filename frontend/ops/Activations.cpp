@@ -150,8 +150,25 @@ Value softmax(Emitter &b, const Arguments &args) {
   if (dtypeArgument(args, DType::F32) != DType::F32)
     args.reject("dtype", "float32");
   Tensor x = args.has("dtype") ? b.toFloat(args.tensor("input")) : inputOf(args);
-  return b.alongAxis(x, axisOf(x, args.integer("dim")),
+  // PyTorch's rule for an absent `dim` can pick the examples, so it holds only where it is plain.
+  if (!args.has("dim") && rankOf(x) > 2)
+    failOn(x, "'{0}' needs 'dim' for a tensor of shape {1}; did you mean dim=-1?", args.function(),
+           shapeText(x));
+  return b.alongAxis(x, axisOf(x, args.has("dim") ? args.integer("dim") : -1),
                      [&](Tensor rows) { return onRows(b, rows); });
+}
+
+Value gumbelSoftmax(Emitter &b, const Arguments &args) {
+  Tensor logits = floatArgument(args, "logits");
+  int64_t axis = axisOf(logits, args.integer("dim"));
+  Tensor draws = b.clampMin(b.call("rand_like", {logits}), std::numeric_limits<float>::min());
+  Tensor noisy = b.div(b.sub(logits, b.log(b.neg(b.log(draws)))), args.number("tau"));
+  Tensor soft = b.call("softmax", {noisy, axis});
+  if (!args.flag("hard"))
+    return soft;
+  Tensor winner = b.call("argmax", {soft, axis, true});
+  Tensor hard = b.toFloat(b.call("eq", {b.positions(shapeOf(soft), axis), winner}));
+  return b.add(b.sub(hard, b.detach(soft)), soft);
 }
 
 } // namespace
@@ -178,10 +195,11 @@ void addActivations(OpTable &table) {
   table.add(Function, "tanhshrink(input)", tanhShrink);
   table.add(Both, "hardshrink(input, lambd=0.5)", hardShrink);
   table.add(Function, "softshrink(input, lambd=0.5)", softShrink);
+  table.add(Function, "gumbel_softmax(logits, tau=1, hard=False, *, dim=-1)", gumbelSoftmax);
   table.add(Function, "glu(input, dim=-1)", glu);
-  table.add(Both, "softmax(input, dim, dtype=None)", softmax<softmaxRows>);
-  table.add(Function, "softmin(input, dim, dtype=None)", softmax<softminRows>);
-  table.add(Both, "log_softmax(input, dim, dtype=None)", softmax<logSoftmaxRows>);
+  table.add(Both, "softmax(input, dim=None, dtype=None)", softmax<softmaxRows>);
+  table.add(Function, "softmin(input, dim=None, dtype=None)", softmax<softminRows>);
+  table.add(Both, "log_softmax(input, dim=None, dtype=None)", softmax<logSoftmaxRows>);
 }
 
 } // namespace trainc::frontend

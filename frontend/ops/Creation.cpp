@@ -37,6 +37,22 @@ Value random(Emitter &b, const Arguments &args) {
   return randomTensor(b, newShape(args), distribution);
 }
 
+/// Scales a uniform f32, whose 24 bits bound the range that it can cover evenly.
+Value randomIntegers(Emitter &b, const Arguments &args) {
+  constexpr int64_t maxRange = 1 << 20;
+  // Without a lower bound the other arguments move up one place.
+  bool shifted = !args.has("size");
+  bool hasLow = !shifted && args.has("low") && args.has("high");
+  int64_t low = hasLow ? args.integer("low") : 0;
+  int64_t range = checkedSub(args.integer(!shifted && args.has("high") ? "high" : "low"), low);
+  if (range < 1 || range > maxRange)
+    fail("'randint' supports from 1 to {0} possible values, but got {1}", maxRange, range);
+  Tensor draws =
+      randomTensor(b, shapeArgument(args, shifted ? "high" : "size"), nn::Distribution::Uniform);
+  Tensor offsets = b.castTo(b.mul(draws, static_cast<double>(range)), DType::I64);
+  return b.castTo(b.combine<nn::AddOp>(offsets, low), dtypeArgument(args, DType::I64));
+}
+
 Value bernoulli(Emitter &b, const Arguments &args) {
   Tensor chances = floatArgument(args, "input");
   Tensor draws = randomTensor(b, shapeOf(chances), nn::Distribution::Uniform);
@@ -124,7 +140,11 @@ Value diagonalEmbed(Emitter &b, const Arguments &args) {
   Shape shape(shapeOf(x));
   shape.push_back(shapeOf(x).back());
   Tensor rows = b.spread(x, shape, rankOf(x));
-  return b.select(compareWithDiagonal(b, Predicate::Eq, shape, 0), rows, 0.0);
+  Tensor square = b.select(compareWithDiagonal(b, Predicate::Eq, shape, 0), rows, 0.0);
+  int64_t above = std::max<int64_t>(args.integer("offset"), 0);
+  int64_t below = checkedSub(above, args.integer("offset"));
+  return above == below ? square
+                        : b.call("pad", {square, b.heap.tuple({above, below, below, above})});
 }
 
 Value diag(Emitter &b, const Arguments &args) {
@@ -132,9 +152,7 @@ Value diag(Emitter &b, const Arguments &args) {
   requireRank(args, x, 1, 2);
   if (rankOf(x) == 2)
     return b.call("diagonal", {x, args["diagonal"]});
-  if (args.integer("diagonal") != 0)
-    args.reject("diagonal", "0 for a vector");
-  return diagonalEmbed(b, args);
+  return b.call("diag_embed", {x, args["diagonal"]});
 }
 
 Value oneHot(Emitter &b, const Arguments &args) {
@@ -227,6 +245,7 @@ void addCreation(OpTable &table) {
   table.add(Function, "randn(*size, " OPTIONS, random<Normal>);
   table.add(Function, "rand_like(input, *, " OPTIONS, random<Uniform>);
   table.add(Function, "randn_like(input, *, " OPTIONS, random<Normal>);
+  table.add(Function, "randint(low=None, high=None, size=None, *, " OPTIONS, randomIntegers);
   table.add(Both, "bernoulli(input)", bernoulli);
 
   table.add(Function, "arange(start=None, end=None, step=1, *, " OPTIONS, arange);
@@ -236,7 +255,7 @@ void addCreation(OpTable &table) {
   table.add(Both, "tril(input, diagonal=0)", triangle<Predicate::Le>);
   table.add(Both, "triu(input, diagonal=0)", triangle<Predicate::Ge>);
   table.add(Both, "diag(input, diagonal=0)", diag);
-  table.add(Both, "diag_embed(input)", diagonalEmbed);
+  table.add(Both, "diag_embed(input, offset=0)", diagonalEmbed);
   table.add(Function, "one_hot(tensor, num_classes=-1)", oneHot);
 }
 

@@ -22,6 +22,10 @@ void Emitter::checkLimits() {
   }
 }
 
+void Emitter::warn(std::string message) {
+  warnings.try_emplace(sourcePosition(getLoc()), std::move(message));
+}
+
 mlir::Type Emitter::elementType(DType type) {
   switch (type) {
   case DType::Bool:

@@ -8,6 +8,8 @@
 #include "frontend/support/Checked.h"
 #include "frontend/value/Arguments.h"
 
+#include "llvm/ADT/MapVector.h"
+
 namespace trainc::frontend {
 
 using nn::isFloat;
@@ -26,6 +28,9 @@ public:
 
   /// Refuses a graph of too many ops, or a tensor too large, among those built since the last call.
   void checkLimits();
+
+  /// Records a likely mistake at the current line, once for each place in the source.
+  void warn(std::string message);
 
   /// Tells apart the ops that draw random numbers.
   int64_t takeRandomStream() { return randomStreams++; }
@@ -95,6 +100,7 @@ public:
   Tensor product(Tensor lhs, Tensor rhs);
 
   Heap &heap;
+  llvm::MapVector<mlir::Location, std::string> warnings;
 
 private:
   mlir::Operation *lastChecked = nullptr;

@@ -21,7 +21,8 @@ Value select(Emitter &b, const Arguments &args) {
   Tensor x = args.tensor("input");
   Values index(axisOf(x, args.integer("dim")), b.heap.make<Slice>(None(), None(), None()));
   index.emplace_back(args.integer("index"));
-  return b.call("__getitem__", {x, b.heap.tuple(index)});
+  index.insert(index.begin(), x);
+  return b.call("__getitem__", index);
 }
 
 Value indexSelect(Emitter &b, const Arguments &args) {
@@ -131,6 +132,17 @@ Value indexAdd(Emitter &b, const Arguments &args) {
   return b.scatterAdd(x, b.layAlong(index, shape, axis), updates, axis);
 }
 
+Value indexFill(Emitter &b, const Arguments &args) {
+  Tensor x = args.tensor("input");
+  Tensor index = indexArgument(args, "index");
+  int64_t axis = axisOf(x, args.integer("dim"));
+  requireRank(args, index, 1, 1);
+  Tensor zeros = b.convert(0, shapeOf(x)[axis], dtypeOf(index));
+  Tensor hits = b.scatterAdd(zeros, index, b.fillLike(index, 1), 0);
+  Tensor mask = b.layAlong(b.castTo(hits, DType::Bool), shapeOf(x), axis);
+  return b.call("masked_fill", {x, mask, args.operand("value")});
+}
+
 Value diagonal(Emitter &b, const Arguments &args) {
   Tensor x = args.tensor("input");
   Shape axes = axesOf(x, {args.integer("dim1"), args.integer("dim2")});
@@ -186,6 +198,7 @@ void addIndexing(OpTable &table) {
   table.add(Method, "unfold(input, dimension, size, step)", unfold);
   table.add(Both, "scatter(input, dim, index, src=None, *, value=None)", scatter);
   table.add(Both, "scatter_add(input, dim, index, src)", scatterAdd);
+  table.add(Both, "index_fill(input, dim, index, value)", indexFill);
   table.add(Both, "index_add(input, dim, index, source, *, alpha=1)", indexAdd);
 }
 

@@ -133,13 +133,25 @@ using ElementLoss = Tensor (*)(Emitter &b, const Arguments &args, Tensor input, 
 /// A loss for each element of `input` and `target`, which broadcast.
 template <ElementLoss loss>
 Tensor elementLosses(Emitter &b, const Arguments &args) {
-  auto both = b.unify({floatArgument(args, "input"), args.tensor("target")});
+  Tensor input = floatArgument(args, "input");
+  Tensor target = args.tensor("target");
+  auto both = b.unify({input, target});
+  if (shapeOf(both[0]) != shapeOf(input))
+    b.warn(llvm::formatv("'{0}' broadcasts an input of shape {1} and a target of shape {2} to {3}; "
+                         "did you mean them to have one shape?",
+                         args.function(), shapeText(input), shapeText(target), shapeText(both[0])));
   return loss(b, args, both[0], both[1]);
 }
 
 template <ElementLoss loss>
 Value elementwise(Emitter &b, const Arguments &args) {
-  return reduceLoss(b, args, elementLosses<loss>(b, args));
+  Tensor losses = elementLosses<loss>(b, args);
+  if (!args.has("weight"))
+    return reduceLoss(b, args, losses);
+  Tensor weights = b.convertChecked(args.tensor("weight"), shapeOf(losses), DType::F32, "weight");
+  // The mean of these two divides by the weights, and that of the others by the count.
+  bool weightedMean = args.function() == "mse_loss" || args.function() == "l1_loss";
+  return reduceLoss(b, args, b.mul(losses, weights), weightedMean ? weights : Tensor());
 }
 
 Tensor squaredError(Emitter &b, const Arguments &, Tensor input, Tensor target) {
@@ -176,6 +188,12 @@ Tensor huber(Emitter &b, const Arguments &args, Tensor input, Tensor target) {
 
 Tensor softMargin(Emitter &b, const Arguments &, Tensor input, Tensor target) {
   return b.softplus(b.neg(b.mul(input, target)));
+}
+
+Tensor hingeEmbedding(Emitter &b, const Arguments &args, Tensor input, Tensor target) {
+  Tensor shortfall = b.clampMin(b.sub(args.number("margin"), input), 0.0);
+  Tensor apart = b.select(b.compare(Predicate::Ne, target, 1.0), shortfall, 0.0);
+  return b.add(apart, b.select(b.compare(Predicate::Ne, target, -1.0), input, 0.0));
 }
 
 Tensor poisson(Emitter &b, const Arguments &args, Tensor input, Tensor target) {
@@ -216,11 +234,7 @@ Value binaryLoss(Emitter &b, const Arguments &args) {
   if (shapeOf(input) != shapeOf(target))
     failOn({input, target}, "'{0}' needs an input and a target of one shape, but got {1} and {2}",
            args.function(), shapeText(input), shapeText(target));
-  Tensor losses = elementLosses<loss>(b, args);
-  if (args.has("weight"))
-    losses = b.mul(losses,
-                   b.convertChecked(args.tensor("weight"), shapeOf(input), DType::F32, "weight"));
-  return reduceLoss(b, args, losses);
+  return elementwise<loss>(b, args);
 }
 
 Tensor divergence(Emitter &b, const Arguments &args, Tensor input, Tensor target) {
@@ -239,6 +253,31 @@ Value klDiv(Emitter &b, const Arguments &args) {
   Tensor total = b.reduceOver(Reduction::Sum, losses, allAxes(losses));
   Sizes shape = shapeOf(args.tensor("input"));
   return shape.empty() ? total : b.div(total, static_cast<double>(shape.front()));
+}
+
+Value multiMargin(Emitter &b, const Arguments &args) {
+  Classification task(args);
+  requireRank(args, task.scores, 1, 2);
+  if (args.integer("p") != 1 && args.integer("p") != 2)
+    args.reject("p", "1 or 2");
+  Tensor scores = task.asRows(b, task.scores);
+  Tensor targets = task.targetRows(b, args);
+  Tensor column = b.unsqueeze(targets, 1);
+  Tensor lead = b.combine<nn::SubOp>(b.gather(scores, column, 1), scores);
+  Tensor hinge = b.call("pow", {b.call("relu", {b.sub(args.number("margin"), lead)}), args["p"]});
+  Tensor isOther = b.call("ne", {b.positions(shapeOf(scores), 1), column});
+  Tensor losses = b.meanOfRows(b.select(isOther, hinge, 0.0));
+  if (task.classWeights)
+    losses = b.mul(losses, b.indexSelect(task.classWeights, 0, targets));
+  return task.finish(b, args, losses);
+}
+
+Value multiLabelSoftMargin(Emitter &b, const Arguments &args) {
+  requireRank(args, args.tensor("input"), 1);
+  Tensor losses = elementLosses<binaryEntropyOfLogits>(b, args);
+  if (args.has("weight"))
+    losses = b.combine<nn::MulOp>(losses, args.tensor("weight"));
+  return reduceLoss(b, args, b.meanOfRows(losses));
 }
 
 Value marginRanking(Emitter &b, const Arguments &args) {
@@ -299,11 +338,14 @@ void addLosses(OpTable &table) {
             "nll_loss(input, target, weight=None, size_average=None, ignore_index=-100, "
             "reduce=None, reduction='mean')",
             nllLoss);
-  table.add(Function, "mse_loss(input, target, " REDUCTION ")", elementwise<squaredError>);
-  table.add(Function, "l1_loss(input, target, " REDUCTION ")", elementwise<absoluteError>);
+  table.add(Function, "mse_loss(input, target, " REDUCTION ", weight=None)",
+            elementwise<squaredError>);
+  table.add(Function, "l1_loss(input, target, " REDUCTION ", weight=None)",
+            elementwise<absoluteError>);
   table.add(Function, "smooth_l1_loss(input, target, " REDUCTION ", beta=1.0)",
             elementwise<smoothL1>);
-  table.add(Function, "huber_loss(input, target, reduction='mean', delta=1.0)", elementwise<huber>);
+  table.add(Function, "huber_loss(input, target, reduction='mean', delta=1.0, weight=None)",
+            elementwise<huber>);
   table.add(Function, "soft_margin_loss(input, target, " REDUCTION ")", elementwise<softMargin>);
   table.add(Function,
             "poisson_nll_loss(input, target, log_input=True, full=False, size_average=None, "
@@ -316,6 +358,13 @@ void addLosses(OpTable &table) {
             ", pos_weight=None)",
             binaryLoss<binaryEntropyOfLogits>);
   table.add(Function, "kl_div(input, target, " REDUCTION ", log_target=False)", klDiv);
+  table.add(Function, "hinge_embedding_loss(input, target, margin=1.0, " REDUCTION ")",
+            elementwise<hingeEmbedding>);
+  table.add(Function,
+            "multi_margin_loss(input, target, p=1, margin=1.0, weight=None, " REDUCTION ")",
+            multiMargin);
+  table.add(Function, "multilabel_soft_margin_loss(input, target, weight=None, " REDUCTION ")",
+            multiLabelSoftMargin);
   table.add(Function, "margin_ranking_loss(input1, input2, target, margin=0, " REDUCTION ")",
             marginRanking);
   table.add(Function, "cosine_embedding_loss(input1, input2, target, margin=0, " REDUCTION ")",

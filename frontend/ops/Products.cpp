@@ -54,7 +54,12 @@ Tensor rankedProduct(Emitter &b, const Arguments &args, StringRef lhs, int64_t l
                      StringRef rhs, int64_t rightRank) {
   requireRank(args, args.tensor(lhs), leftRank, leftRank);
   requireRank(args, args.tensor(rhs), rightRank, rightRank);
-  return b.product(floatArgument(args, lhs), floatArgument(args, rhs));
+  Tensor left = floatArgument(args, lhs);
+  Tensor right = floatArgument(args, rhs);
+  if (leftRank == 3 && shapeOf(left).front() != shapeOf(right).front())
+    failOn({left, right}, "'{0}' needs equal first sizes, but got the shapes {1} and {2}",
+           args.function(), shapeText(left), shapeText(right));
+  return b.product(left, right);
 }
 
 /// `beta * input + alpha * product`.
@@ -100,6 +105,26 @@ Value outer(Emitter &b, const Arguments &args) {
   for (StringRef name : {"input", "vec2"})
     requireRank(args, args.tensor(name), 1, 1);
   return b.call("mul", {b.unsqueeze(args.tensor("input"), 1), args["vec2"]});
+}
+
+Value inner(Emitter &b, const Arguments &args) {
+  Value last = b.heap.list({-1});
+  return b.call("tensordot", {args["input"], args["other"], b.heap.tuple({last, last})});
+}
+
+Value kron(Emitter &b, const Arguments &args) {
+  Tensor x = args.tensor("input");
+  Tensor y = args.tensor("other");
+  requireRank(args, y, rankOf(x), rankOf(x));
+  Shape coarse;
+  Shape fine;
+  Shape shape;
+  for (auto [blocks, size] : llvm::zip(shapeOf(x), shapeOf(y))) {
+    coarse.append({blocks, 1});
+    fine.append({1, size});
+    shape.push_back(checkedMul(blocks, size));
+  }
+  return b.reshape(b.call("mul", {b.reshape(x, coarse), b.reshape(y, fine)}), shape);
 }
 
 Value linear(Emitter &b, const Arguments &args) {
@@ -179,6 +204,8 @@ void addProducts(OpTable &table) {
   table.add(Both, "mv(input, vec)", mv);
   table.add(Both, "dot(input, tensor)", dot);
   table.add(Both, "outer(input, vec2)", outer);
+  table.add(Both, "inner(input, other)", inner);
+  table.add(Both, "kron(input, other)", kron);
   table.add(Both, "addmm(input, mat1, mat2, *, beta=1, alpha=1)", addmm);
   table.add(Both, "baddbmm(input, batch1, batch2, *, beta=1, alpha=1)", baddbmm);
   table.add(Function, "linear(input, weight, bias=None)", linear);

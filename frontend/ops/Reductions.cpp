@@ -86,7 +86,7 @@ double degreesOfFreedom(const Arguments &args, Tensor x, Sizes axes) {
 
 Tensor variance(Emitter &b, const Arguments &args, Tensor x, Sizes axes) {
   if (args["dim"].is<bool>())
-    args.reject("dim", "a dimension; pass 'unbiased' by name");
+    fail("pass 'unbiased' to '{0}' by name", args.function());
   Tensor centered = deviations(b, args, x, axes);
   return b.div(b.reduceOver(Reduction::Sum, b.mul(centered, centered), axes),
                degreesOfFreedom(args, x, axes));
@@ -107,6 +107,18 @@ Value withMean(Emitter &b, const Arguments &args) {
 Tensor norm(Emitter &b, const Arguments &args, Tensor x, Sizes axes) {
   bool euclidean = !args.has("p") || args["p"].isSameAs(llvm::StringRef("fro"));
   return b.vectorNorm(requireFloats(args, x), euclidean ? 2 : args.number("p"), axes);
+}
+
+/// `linalg.norm` is a vector norm, unless it is given an order and two dimensions.
+Tensor linalgNorm(Emitter &b, const Arguments &args, Tensor x, Sizes axes) {
+  if (args.function() == "linalg.norm" && args.has("ord") && axes.size() > 1)
+    fail("matrix norms are not supported; 'linalg.vector_norm' takes any dimensions");
+  return b.vectorNorm(requireFloats(args, x), args.has("ord") ? args.number("ord") : 2, axes);
+}
+
+Value extremes(Emitter &b, const Arguments &args) {
+  return b.heap.namedTuple({"min", "max"}, {reduction<extreme<Reduction::Min>>(b, args),
+                                            reduction<extreme<Reduction::Max>>(b, args)});
 }
 
 Tensor logSumExp(Emitter &b, const Arguments &, Tensor x, Sizes axes) {
@@ -142,6 +154,17 @@ Value cumprod(Emitter &b, const Arguments &args) {
                   dtypeArgument(args, dtypeOf(x)));
 }
 
+/// Among equal elements, the index is that of the last.
+template <bool largest>
+Value runningExtreme(Emitter &b, const Arguments &args) {
+  Tensor x = args.tensor("input");
+  int64_t axis = axisOf(x, args.integer("dim"));
+  Tensor extremes = scan(b, b.detach(x), axis, largest ? "maximum" : "minimum");
+  Tensor isRecord = b.binary<nn::OrOp>(b.compare(Predicate::Eq, x, extremes), b.isNan(x));
+  Tensor indices = scan(b, b.select(isRecord, b.positions(shapeOf(x), axis), 0.0), axis, "maximum");
+  return b.heap.namedTuple({"values", "indices"}, {b.gather(x, indices, axis, true), indices});
+}
+
 Value logCumSumExp(Emitter &b, const Arguments &args) {
   Tensor x = floatArgument(args, "input");
   return scan(b, x, axisOf(x, args.integer("dim")), "logaddexp");
@@ -158,6 +181,7 @@ void addReductions(OpTable &table) {
   table.add(Both, "mean(input, dim=None, keepdim=False, *, dtype=None)", reduction<mean>);
   table.add(Both, "amax(input, dim=None, keepdim=False)", reduction<extreme<Max>>);
   table.add(Both, "amin(input, dim=None, keepdim=False)", reduction<extreme<Min>>);
+  table.add(Both, "aminmax(input, *, dim=None, keepdim=False)", extremes);
   table.add(Both, "any(input, dim=None, keepdim=False)", reduction<any>);
   table.add(Both, "all(input, dim=None, keepdim=False)", reduction<all>);
   table.add(Both, "count_nonzero(input, dim=None)", reduction<countNonzero>);
@@ -170,9 +194,15 @@ void addReductions(OpTable &table) {
   table.add(Function, "std_mean(input, dim=None, unbiased=None, keepdim=False, *, correction=None)",
             withMean<standardDeviation>);
   table.add(Both, "norm(input, p='fro', dim=None, keepdim=False, *, dtype=None)", reduction<norm>);
+  table.add(
+      Function,
+      "linalg.norm|linalg.vector_norm(input, ord=None, dim=None, keepdim=False, *, dtype=None)",
+      reduction<linalgNorm>);
   table.add(Both, "logsumexp(input, dim, keepdim=False)", reduction<logSumExp>);
   table.add(Both, "cumsum(input, dim, *, dtype=None)", cumsum);
   table.add(Both, "cumprod(input, dim, *, dtype=None)", cumprod);
+  table.add(Both, "cummax(input, dim)", runningExtreme<true>);
+  table.add(Both, "cummin(input, dim)", runningExtreme<false>);
   table.add(Both, "logcumsumexp(input, dim)", logCumSumExp);
 }
 

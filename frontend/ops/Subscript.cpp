@@ -125,11 +125,7 @@ int64_t countUnnamedAxes(Tensor x, llvm::ArrayRef<Value> items) {
 
 Value subscript(Emitter &b, const Arguments &args) {
   Tensor x = args.tensor("input");
-  const Value &index = args["index"];
-  const auto *tuple = index.as<Sequence>();
-  llvm::ArrayRef<Value> items = index;
-  if (tuple && !tuple->isList)
-    items = tuple->items;
+  const Values &items = args["indices"].as<Sequence>()->items;
   int64_t unnamed = countUnnamedAxes(x, items);
 
   llvm::SmallVector<AxisIndex> indices;
@@ -155,6 +151,8 @@ Value subscript(Emitter &b, const Arguments &args) {
 
 } // namespace
 
-void addSubscript(OpTable &table) { table.add(Form::Both, "__getitem__(input, index)", subscript); }
+void addSubscript(OpTable &table) {
+  table.add(Form::Function, "__getitem__(input, *indices)", subscript);
+}
 
 } // namespace trainc::frontend

@@ -14,9 +14,9 @@ struct Refusal {
   StringRef reason;
 };
 
-constexpr std::array<Refusal, 10> refusals = {{
+constexpr std::array<Refusal, 11> refusals = {{
     {"Conv1d Conv2d Conv3d ConvTranspose1d ConvTranspose2d conv1d conv2d conv3d conv_transpose1d "
-     "conv_transpose2d unfold fold interpolate",
+     "conv_transpose2d unfold fold",
      "there is no convolution yet"},
     {"MaxPool1d MaxPool2d AvgPool1d AvgPool2d AdaptiveAvgPool2d max_pool1d max_pool2d avg_pool1d "
      "avg_pool2d adaptive_avg_pool1d adaptive_avg_pool2d adaptive_max_pool2d",
@@ -24,7 +24,8 @@ constexpr std::array<Refusal, 10> refusals = {{
     {"BatchNorm1d BatchNorm2d batch_norm", "there is no batch norm yet"},
     {"nonzero argwhere masked_select unique unique_consecutive bincount",
      "its shape would depend on the data; use 'where' or 'masked_fill'"},
-    {"sort argsort median kthvalue quantile", "there is no sorting; 'topk' finds the largest few"},
+    {"complex polar view_as_complex view_as_real fft", "there are no complex numbers"},
+    {"empty empty_like new_empty", "tensors are never filled in place; use 'zeros'"},
     {"item tolist numpy", "a tensor has no value while the model is compiled"},
     {"half bfloat16 double short byte char",
      "tensors are f32, i32, i64 or bool, and the options set the precision"},

@@ -4,6 +4,11 @@
 
 namespace trainc::frontend {
 
+mlir::Location sourcePosition(mlir::Location location) {
+  auto named = mlir::dyn_cast<mlir::NameLoc>(location);
+  return named ? named.getChildLoc() : location;
+}
+
 /// The edit distance, with swapped neighbours counted as one edit and case as none.
 static size_t typingDistance(llvm::StringRef written, llvm::StringRef meant) {
   std::string left = written.lower();

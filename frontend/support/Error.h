@@ -61,6 +61,9 @@ template <typename... Args>
   throw error;
 }
 
+/// An op's location without the module path around it.
+mlir::Location sourcePosition(mlir::Location location);
+
 /// "; did you mean 'x'?" for the candidate that `name` most likely misspells, or nothing.
 std::string suggest(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> candidates);
 

@@ -250,9 +250,12 @@ void Parser::parseFunctionBody(ast::Function &function,
 
 std::vector<ast::Parameter> Parser::parseParameters(StringRef closer) {
   using Kind = ast::Parameter::Kind;
+  constexpr size_t maxParameters = 255;
   std::vector<ast::Parameter> parameters;
   Kind plainKind = Kind::Ordinary;
   while (!peek().is(closer)) {
+    if (parameters.size() == maxParameters)
+      failAt(peek().location(), "a function can have at most {0} arguments", maxParameters);
     Kind kind = plainKind;
     if (accept("**")) {
       kind = Kind::Keywords;

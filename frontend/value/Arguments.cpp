@@ -52,11 +52,11 @@ std::optional<size_t> Signature::find(StringRef parameter) const {
 }
 
 Arguments::Arguments(Heap &heap, const Signature &signature, const CallArguments &given)
-    : signature(signature) {
+    : heap(heap), signature(signature) {
   size_t count = signature.parameters.size();
   heap.spend(count * (given.keywords.size() + 1));
   Slots slots(count);
-  bindPositional(heap, given.positional, slots);
+  bindPositional(given.positional, slots);
   for (const auto &[name, value] : given.keywords)
     bindKeyword(name, value, slots);
   for (auto [parameter, slot] : llvm::zip(signature.parameters, slots)) {
@@ -71,7 +71,7 @@ Arguments::Arguments(Heap &heap, const Signature &signature, const CallArguments
   }
 }
 
-void Arguments::bindPositional(Heap &heap, llvm::ArrayRef<Value> given, Slots &slots) const {
+void Arguments::bindPositional(llvm::ArrayRef<Value> given, Slots &slots) const {
   for (size_t index = 0; index < given.size(); ++index) {
     if (index == slots.size() || signature.parameters[index].keywordOnly)
       fail("'{0}' takes at most {1}, but got {2}", function(),
@@ -140,9 +140,11 @@ double Arguments::number(StringRef name) const {
 }
 
 StringRef Arguments::string(StringRef name) const {
-  if (const auto *text = (*this)[name].as<StringRef>())
-    return *text;
-  reject(name, "a string");
+  const auto *text = (*this)[name].as<StringRef>();
+  if (!text)
+    reject(name, "a string");
+  heap.spend(text->size());
+  return *text;
 }
 
 StringRef Arguments::choice(StringRef name, llvm::ArrayRef<StringRef> options) const {
@@ -170,9 +172,9 @@ llvm::ArrayRef<Value> Arguments::items(StringRef name) const {
   const auto *sequence = value.as<Sequence>();
   if (!sequence)
     return value;
-  if (sequence->items.size() == 1)
-    if (const auto *inner = sequence->items.front().as<Sequence>())
-      return inner->items;
+  if (sequence->items.size() == 1 && sequence->items.front().is<Sequence>())
+    sequence = sequence->items.front().as<Sequence>();
+  heap.spend(sequence->items.size());
   return sequence->items;
 }
 

@@ -65,9 +65,10 @@ public:
 
 private:
   using Slots = std::vector<std::optional<Value>>;
-  void bindPositional(Heap &heap, llvm::ArrayRef<Value> given, Slots &slots) const;
+  void bindPositional(llvm::ArrayRef<Value> given, Slots &slots) const;
   void bindKeyword(llvm::StringRef name, const Value &value, Slots &slots);
 
+  Heap &heap;
   const Signature &signature;
   Values values;
 };
