@@ -1,1 +1,2 @@
 add_subdirectory(nn)
+add_subdirectory(rt)

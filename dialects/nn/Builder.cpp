@@ -164,10 +164,4 @@ AttentionOp TensorBuilder::attention(const AttentionOperands &operands) {
       bound(operands.after));
 }
 
-AttentionOperands operandsOf(AttentionOp attention) {
-  return {attention.getQuery(),  attention.getKey(),  attention.getValue(),
-          attention.getBias(),   attention.getKeep(), attention.getScale().convertToDouble(),
-          attention.getBefore(), attention.getAfter()};
-}
-
 } // namespace trainc::nn

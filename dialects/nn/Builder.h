@@ -91,6 +91,12 @@ private:
   std::pair<Value, Value> materialize(Operand lhs, Operand rhs);
 };
 
-AttentionOperands operandsOf(AttentionOp attention);
+/// For an `AttentionOp` or an `AttentionGradOp`.
+template <typename Op>
+AttentionOperands operandsOf(Op op) {
+  return {op.getQuery(),  op.getKey(),  op.getValue(),
+          op.getBias(),   op.getKeep(), op.getScale().convertToDouble(),
+          op.getBefore(), op.getAfter()};
+}
 
 } // namespace trainc::nn

@@ -32,6 +32,13 @@ Shape dropAxes(ArrayRef<int64_t> shape, ArrayRef<int64_t> axes) {
   return kept;
 }
 
+RankedTensorType declaredType(Operation *symbol) {
+  if (auto parameter = dyn_cast_if_present<ParameterOp>(symbol))
+    return cast<RankedTensorType>(parameter.getType());
+  auto state = dyn_cast_if_present<StateOp>(symbol);
+  return state ? cast<RankedTensorType>(state.getType()) : RankedTensorType();
+}
+
 std::optional<double> fillValue(Value tensor) {
   auto fill = viewSource(tensor).getDefiningOp<FillOp>();
   if (!fill)

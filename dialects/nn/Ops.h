@@ -52,6 +52,9 @@ mlir::Type boolLike(mlir::Type type);
 /// `shape` without the ascending `axes`.
 Shape dropAxes(llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<int64_t> axes);
 
+/// The type of a parameter or of state; null for any other op, or none.
+mlir::RankedTensorType declaredType(mlir::Operation *symbol);
+
 /// The number that fills `tensor`, if it is an `nn.fill` or a view of one.
 std::optional<double> fillValue(mlir::Value tensor);
 

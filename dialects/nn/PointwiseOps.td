@@ -35,6 +35,7 @@ def NN_XorOp : NN_BinaryOp<"xor", "Bitwise exclusive or", NN_BitsTensor>;
 def NN_HashOp : NN_BinaryOp<"hash", "64 random bits from a key, `lhs`, and a counter, `rhs`",
                             NN_I64Tensor>;
 
+def NN_CopyOp : NN_UnaryOp<"copy", "Its input, laid out in memory of its own", NN_Tensor, []>;
 def NN_NegOp : NN_UnaryOp<"neg", "Negation", NN_NumberTensor>;
 def NN_AbsOp : NN_UnaryOp<"abs", "Absolute value; its gradient at 0 is 0", NN_NumberTensor>;
 def NN_ExpOp : NN_UnaryOp<"exp", "Exponential">;

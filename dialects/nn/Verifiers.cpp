@@ -39,11 +39,9 @@ LogicalResult expectRows(Operation *op) {
 
 LogicalResult verifyAccess(Operation *op, FlatSymbolRefAttr name, Type type,
                            SymbolTableCollection &symbols) {
-  Operation *symbol = symbols.lookupNearestSymbolFrom(op, name);
-  if (!isa_and_present<ParameterOp, StateOp>(symbol))
+  Type declared = declaredType(symbols.lookupNearestSymbolFrom(op, name));
+  if (!declared)
     return op->emitOpError() << "names " << name << ", which is no parameter or state";
-  Type declared =
-      isa<StateOp>(symbol) ? cast<StateOp>(symbol).getType() : cast<ParameterOp>(symbol).getType();
   if (declared != type)
     return op->emitOpError() << "has type " << type << ", but " << name << " has " << declared;
   return success();

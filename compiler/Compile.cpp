@@ -1,0 +1,154 @@
+#include "compiler/Compile.h"
+
+#include "compiler/Pipeline.h"
+#include "compiler/batch/BatchAxes.h"
+#include "compiler/batch/ExampleFlow.h"
+#include "compiler/cpu/Backend.h"
+#include "dialects/nn/Ops.h"
+#include "frontend/Frontend.h"
+
+using namespace mlir;
+using namespace trainc;
+
+namespace {
+
+constexpr StringLiteral llvmStage = "llvm";
+constexpr StringLiteral assemblyStage = "asm";
+
+func::FuncOp forwardOf(ModuleOp module) { return module.lookupSymbol<func::FuncOp>("forward"); }
+
+/// One model on its way through the stages.
+class Compilation {
+public:
+  explicit Compilation(const CompileOptions &options) : options(options) {
+    DialectRegistry registry;
+    registerDialects(registry);
+    context.appendDialectRegistry(registry);
+    context.loadDialect<nn::NNDialect>();
+    context.printOpOnDiagnostic(false);
+  }
+
+  CompileStatus runTo(StringRef lastStage) {
+    module = importWithBatchAxes();
+    if (!module)
+      return CompileStatus::BadInput;
+    for (const Stage &stage : sharedStages()) {
+      if (failed(run(stage.addPasses)))
+        return stage.checksInput ? CompileStatus::BadInput : CompileStatus::InternalError;
+      if (stage.name == lastStage)
+        break;
+    }
+    return CompileStatus::Success;
+  }
+
+  void print(raw_ostream &output) { output << *module << "\n"; }
+
+  CompileStatus generateCode(cpu::Output kind, std::string &code) {
+    if (CompileStatus status = runTo(sharedStages().back().name); status != CompileStatus::Success)
+      return status;
+    ProgramDescription description = describeProgram(*module);
+    description.manifest.buildOptions = options.buildOptions;
+    SmallString<0> buffer;
+    llvm::raw_svector_ostream stream(buffer);
+    if (failed(run(addCpuPasses)) ||
+        failed(cpu::emitProgram(*module, std::move(description), options.cpuArch, kind, stream)))
+      return CompileStatus::InternalError;
+    code = buffer.str();
+    return CompileStatus::Success;
+  }
+
+  std::vector<std::string> sourceFiles() const {
+    std::vector<std::string> files;
+    for (unsigned id = 1; id <= sources.getNumBuffers(); ++id)
+      if (StringRef name = sources.getMemoryBuffer(id)->getBufferIdentifier();
+          !name.starts_with("<"))
+        files.push_back(name.str());
+    return files;
+  }
+
+private:
+  LogicalResult run(decltype(Stage::addPasses) addPasses) {
+    PassManager passes(&context);
+    addPasses(passes, options);
+    return passes.run(*module);
+  }
+
+  /// The model at another batch size; null, without a word, if it has none of that size.
+  OwningOpRef<ModuleOp> tryImport(int64_t batch) {
+    ScopedDiagnosticHandler silence(&context, [](Diagnostic &) { return success(); });
+    return frontend::importModel({options.modelPath, options.defines, batch, true}, sources,
+                                 context);
+  }
+
+  /// Marks `model`, which was imported for `batch` rows.
+  void mark(ModuleOp model, int64_t batch) {
+    if (OwningOpRef<ModuleOp> doubled = tryImport(2 * batch))
+      return markBatchAxes(forwardOf(model), forwardOf(*doubled));
+    markFixedBatch(forwardOf(model));
+  }
+
+  OwningOpRef<ModuleOp> importWithBatchAxes() {
+    OwningOpRef<ModuleOp> model = frontend::importModel(
+        {options.modelPath, options.defines, options.batchSize}, sources, context);
+    if (!model)
+      return model;
+    if (options.batchSize > 1) {
+      mark(*model, options.batchSize);
+      return model;
+    }
+
+    // An axis of size 1 broadcasts and vanishes, so the examples are followed in a batch of two.
+    OwningOpRef<ModuleOp> pair = tryImport(2);
+    if (pair) {
+      mark(*pair, 2);
+      bool needsCut = options.accumulationSteps > 1 && options.averageTokens;
+      if (needsCut || !ExampleFlow(forwardOf(*pair)).obstacle())
+        return pair;
+    }
+    markFixedBatch(forwardOf(*model));
+    return model;
+  }
+
+  const CompileOptions &options;
+  // The passes are too quick to gain from threads, and diagnostics come in order without them.
+  MLIRContext context{MLIRContext::Threading::DISABLED};
+  llvm::SourceMgr sources;
+  SourceMgrDiagnosticHandler diagnostics{sources, &context};
+  OwningOpRef<ModuleOp> module;
+};
+
+} // namespace
+
+ArrayRef<StringRef> trainc::stageNames() {
+  static const SmallVector<StringRef> names = [] {
+    SmallVector<StringRef> all;
+    for (const Stage &stage : sharedStages())
+      all.push_back(stage.name);
+    all.append({llvmStage, assemblyStage});
+    return all;
+  }();
+  return names;
+}
+
+CompileStatus trainc::emitStage(const CompileOptions &options, StringRef stage,
+                                raw_ostream &output) {
+  Compilation compilation(options);
+  if (stage == llvmStage || stage == assemblyStage) {
+    std::string code;
+    CompileStatus status = compilation.generateCode(
+        stage == llvmStage ? cpu::Output::LlvmIr : cpu::Output::Assembly, code);
+    output << code;
+    return status;
+  }
+  CompileStatus status = compilation.runTo(stage);
+  if (status == CompileStatus::Success)
+    compilation.print(output);
+  return status;
+}
+
+CompileStatus trainc::compile(const CompileOptions &options, CompiledProgram &program) {
+  Compilation compilation(options);
+  CompileStatus status = compilation.generateCode(cpu::Output::Object, program.object);
+  program.sourceFiles = compilation.sourceFiles();
+  return status;
+}

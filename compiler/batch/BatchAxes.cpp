@@ -1,0 +1,85 @@
+#include "compiler/batch/BatchAxes.h"
+
+#include "compiler/support/Program.h"
+
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using namespace trainc::nn;
+
+namespace trainc {
+
+static bool isClose(double actual, double expected) {
+  return std::abs(actual - expected) <= 1e-6 * std::abs(expected);
+}
+
+/// Whether the attributes of `op` are its twin's, or differ in a way that it can be marked with.
+static bool markAttributes(Operation *op, Operation *twin) {
+  if (op->getPropertiesAsAttribute() == twin->getPropertiesAsAttribute())
+    return true;
+  if (auto slice = dyn_cast<SliceOp>(op)) {
+    auto other = cast<SliceOp>(twin);
+    return batchAxisOf(op) == slice.getAxis() && other.getAxis() == slice.getAxis() &&
+           other.getStart() == 2 * slice.getStart() && other.getStep() == slice.getStep();
+  }
+  if (!isa<FillOp>(op))
+    return false;
+  double value = fillValue(op->getResult(0)).value_or(0);
+  double doubled = fillValue(twin->getResult(0)).value_or(0);
+  for (int power : {1, -1}) {
+    if (isClose(doubled, std::ldexp(value, power))) {
+      op->setAttr(batchPowerAttrName, mlir::Builder(op).getI64IntegerAttr(power));
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Whether at most one axis differs from the twin's, and that one is half its size.
+static bool markShape(Operation *op, Operation *twin, int64_t batch) {
+  if (op->getNumResults() == 0)
+    return true;
+  ArrayRef<int64_t> shape = shapeOf(op->getResult(0));
+  ArrayRef<int64_t> doubled = shapeOf(twin->getResult(0));
+  if (shape.size() != doubled.size())
+    return false;
+  for (auto [axis, size, other] : llvm::enumerate(shape, doubled)) {
+    if (size == other)
+      continue;
+    if (other != 2 * size || size % batch != 0 || batchAxisOf(op))
+      return false;
+    op->setAttr(batchAxisAttrName, mlir::Builder(op).getI64IntegerAttr(static_cast<int64_t>(axis)));
+  }
+  return true;
+}
+
+void markBatchAxes(func::FuncOp model, func::FuncOp doubled) {
+  eraseDeadOps(model);
+  eraseDeadOps(doubled);
+  IRMapping twins;
+  twins.map(model.getArguments(), doubled.getArguments());
+  auto twinOf = [&](Value value) { return twins.lookupOrNull(value); };
+
+  for (auto [op, twin] : llvm::zip(model.front(), doubled.front())) {
+    bool alike = op.getName() == twin.getName() &&
+                 llvm::equal(llvm::map_range(op.getOperands(), twinOf), twin.getOperands());
+    if (!alike || !markShape(&op, &twin, batchSizeOf(model)) || !markAttributes(&op, &twin)) {
+      op.setAttr(batchOpaqueAttrName, UnitAttr::get(op.getContext()));
+      return;
+    }
+    twins.map(op.getResults(), twin.getResults());
+  }
+}
+
+void markFixedBatch(func::FuncOp model) {
+  model->setAttr(batchOpaqueAttrName, UnitAttr::get(model.getContext()));
+}
+
+std::optional<int64_t> batchAxisOf(Operation *op) {
+  auto axis = op->getAttrOfType<IntegerAttr>(batchAxisAttrName);
+  return axis ? std::optional(axis.getInt()) : std::nullopt;
+}
+
+int64_t batchSizeOf(func::FuncOp model) { return shapeOf(model.getArgument(0)).front(); }
+
+} // namespace trainc

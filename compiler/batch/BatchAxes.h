@@ -1,0 +1,30 @@
+// Marks what in a graph follows the batch size.
+#pragma once
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace trainc {
+
+/// On an op: the axis of its results whose size is proportional to the batch size.
+inline constexpr llvm::StringLiteral batchAxisAttrName = "nn.batch_axis";
+/// On an `nn.fill`: 1 if its value is proportional to the batch size, -1 if to the inverse.
+inline constexpr llvm::StringLiteral batchPowerAttrName = "nn.batch_power";
+/// On an op, or a whole function, that depends on the batch size in any other way.
+inline constexpr llvm::StringLiteral batchOpaqueAttrName = "nn.batch_opaque";
+/// On an entry point: the rows that it takes.
+inline constexpr llvm::StringLiteral batchSizeAttrName = "nn.batch_size";
+
+/// Marks the ops of `model` by comparing them with those of `doubled`, the same model evaluated for
+/// twice the batch size. Shapes are plain numbers in the language, so nothing else tells the 8 that
+/// is `batch` from any other 8.
+void markBatchAxes(mlir::func::FuncOp model, mlir::func::FuncOp doubled);
+
+/// Marks a model that is known at one batch size only, so that it is never cut or resized.
+void markFixedBatch(mlir::func::FuncOp model);
+
+std::optional<int64_t> batchAxisOf(mlir::Operation *op);
+
+/// The size of the inputs' first axis.
+int64_t batchSizeOf(mlir::func::FuncOp model);
+
+} // namespace trainc

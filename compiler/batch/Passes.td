@@ -1,0 +1,29 @@
+def CutBatch : Pass<"nn-cut-batch", "::mlir::ModuleOp"> {
+  let summary = "Turns the model into entry points that each take one micro-batch";
+  let description = [{
+    Follows the example axis through `@forward`, guided by the marks of `markBatchAxes`, and
+    replaces it with `micro` and `eval` at their own batch sizes. Filler rows are masked out of each
+    sum over examples. A sum of data alone, such as a mean's denominator, moves to `prepare`, which
+    totals it over the global batch. The loss must be linear in the other sums; terms outside them
+    count in the first micro-batch alone. The micro-batches' losses then add up to the model's loss
+    on the global batch.
+
+    A loss that cannot be cut so is computed on whole micro-batches, and the module is marked
+    `nn.whole_batches`. With several micro-batches that is an error unless `allow-mean` is set.
+  }];
+  let options = [
+    Option<"trainBatch", "train-batch", "int64_t", "8", "Rows in a training micro-batch">,
+    Option<"evalBatch", "eval-batch", "int64_t", "8", "Rows in an evaluation batch">,
+    Option<"microBatches", "micro-batches", "int64_t", "1", "Micro-batches in a step">,
+    Option<"allowMean", "allow-mean", "bool", "false",
+           "Take the mean of the micro-batches' losses where the loss cannot be cut">
+  ];
+}
+
+def ExpandRandom : Pass<"nn-expand-random", "::mlir::ModuleOp"> {
+  let summary = "Computes random numbers from the seed, the step and the global position";
+  let description = [{
+    Replaces `nn.random` and `nn.dropout_mask` with hashes of counters, which the backward pass can
+    compute again. In the evaluation entries dropout keeps everything.
+  }];
+}

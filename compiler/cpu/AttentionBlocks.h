@@ -1,0 +1,73 @@
+// What the forward and the backward kernel of attention share.
+//
+// Both take a block of queries at a time, against each block of keys that it can see. Scores are
+// held transposed, a key to a row and a query to a lane, so that a softmax never crosses lanes.
+#pragma once
+
+#include "compiler/cpu/KernelEmitter.h"
+#include "dialects/nn/Builder.h"
+
+namespace trainc::cpu {
+
+/// Consecutive queries or keys.
+struct Span {
+  Int first, count;
+};
+
+class AttentionBlocks {
+public:
+  AttentionBlocks(KernelEmitter &kernel, const nn::AttentionOperands &operands);
+
+protected:
+  /// Starts on the given one of all examples' heads: copies its keys and values to scratch memory.
+  void beginHead(Int number);
+
+  /// The queries of the given block. They are scaled, and left in `query` and `queryByColumn`.
+  Span beginQueries(Int number);
+
+  /// Runs `body` on each block of keys that some of `queries` see. By then `scores` are biased and
+  /// masked, and `keep` is filled.
+  void forVisibleKeys(Span queries, llvm::function_ref<void(Span)> body);
+
+  /// Copies positions of the current head between scratch memory and a tensor that is laid out as
+  /// the query is, multiplying by `factor`.
+  void loadRows(mlir::Value tensor, Span positions, Matrix target, double factor = 1);
+  void storeRows(Matrix source, Span positions, unsigned result, double factor = 1);
+
+  /// Runs `body` on the vectors of `positions` of an axis; it gets each one's index along the axis.
+  void forVectorsOf(Span positions, int64_t size, Evaluator::Body body);
+
+  void transpose(Matrix source, Int::Other rows, Int::Other columns, Matrix target);
+  void clear(Matrix target, Int::Other rows);
+  /// The address of a vector in a matrix whose rows are blocks of queries.
+  Pointer vectorAt(Matrix matrix, Int::Other row, int64_t vector);
+  /// A matrix whose rows and columns are both padded to whole vectors.
+  Matrix allocateSquares(int64_t rows, int64_t columns);
+
+  Work work(int64_t tasks, int64_t products) const;
+
+  KernelEmitter &kernel;
+  Code &code;
+  nn::AttentionOperands operands;
+  int64_t examples, heads, queryCount, keyCount, width, valueWidth;
+  /// The queries, or keys, in a block. It depends on the shape alone, as the roundings do on it.
+  int64_t block;
+  int64_t blockVectors, queryBlocks, paddedKeys;
+  Matrix key, value, query, queryByColumn, scores, keep;
+  /// The current head: its number among those of all examples.
+  Index head;
+
+private:
+  /// The row-major index of a position of the current head.
+  Index rowIndex(mlir::Value tensor, const Index &position);
+  /// Evaluates a block of a tensor of the scores' shape into `staging`, a query to a row.
+  void stage(mlir::Value tensor, Span queries, Span keys,
+             llvm::function_ref<void(mlir::Value)> inspect = nullptr);
+  /// Leaves the block's bias in `bias`, and gives whether it hides less than everything.
+  mlir::Value loadBias(Span queries, Span keys);
+  void maskBand(Span queries, Span keys);
+
+  Matrix staging, bias;
+};
+
+} // namespace trainc::cpu

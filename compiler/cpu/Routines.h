@@ -1,0 +1,61 @@
+// The inner loops that matrix products and attention share. Each is generated once for a module.
+#pragma once
+
+#include "compiler/CompileOptions.h"
+#include "compiler/cpu/Code.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/SymbolTable.h"
+
+namespace trainc::cpu {
+
+/// A matrix of f32 in memory.
+struct Matrix {
+  Pointer data;
+  int64_t rowStride;
+  int64_t columnStride = 1;
+
+  Matrix at(Int::Other row, Int::Other column, Code &code) const {
+    return {data + (row.in(code)*rowStride + column.in(code)*columnStride), rowStride,
+            columnStride};
+  }
+  Matrix transposed() const { return {data, columnStride, rowStride}; }
+};
+
+/// The part of a product that is summed in registers.
+struct Tile {
+  int64_t rows;
+  int64_t vectors;
+};
+
+class Routines {
+public:
+  Routines(mlir::ModuleOp module, CpuArch arch) : symbols(module), arch(arch) {}
+
+  /// The tiles that fill the registers, the widest first.
+  llvm::ArrayRef<Tile> tiles() const;
+
+  /// `c = a * b`, or `c += a * b` where `accumulate` holds, for one tile of `c`. Each element is
+  /// one chain of fused multiply-adds, so the tiling never shows in the result. The rows of `b` and
+  /// `c` are contiguous and padded to whole vectors.
+  void multiplyTile(Code &code, Tile tile, Matrix a, Matrix b, Matrix c, Int::Other depth,
+                    mlir::Value accumulate);
+
+  /// The same for a `c` of any number of rows and vectors.
+  void multiply(Code &code, Tile size, Matrix a, Matrix b, Matrix c, Int::Other depth,
+                bool accumulate);
+
+  /// Writes the transpose of up to `lanes` contiguous rows. The target is padded to whole vectors
+  /// both ways; what lands in the padding is unspecified.
+  void transposeRows(Code &code, Matrix source, Int::Other rows, Int::Other columns, Matrix target);
+
+private:
+  using Body = llvm::function_ref<void(Code &, mlir::ValueRange)>;
+  /// Calls the routine `name`, which `body` defines if it does not exist yet.
+  void call(Code &code, llvm::StringRef name, mlir::ValueRange arguments, Body body);
+
+  mlir::SymbolTable symbols;
+  CpuArch arch;
+};
+
+} // namespace trainc::cpu

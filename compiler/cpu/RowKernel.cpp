@@ -1,0 +1,130 @@
+// Kernels that walk their outputs in order: pointwise ops, reductions and concatenations.
+#include "compiler/cpu/KernelEmitter.h"
+#include "compiler/fusion/Kernel.h"
+
+#include "llvm/ADT/MapVector.h"
+
+using namespace mlir;
+using namespace trainc;
+using namespace trainc::cpu;
+using namespace trainc::nn;
+
+namespace {
+
+/// A tensor to be stored, row by row, with `rowStride` elements from one row to the next.
+struct Output {
+  Value tensor;
+  Pointer address;
+  int64_t rowStride;
+};
+
+/// The outputs whose rows have one width. They share their loops, and what they have in common.
+/// A row is cut into stretches that vectors must not cross, and a long stretch into blocks.
+class Sweep {
+public:
+  Sweep(int64_t width, ArrayRef<Output> outputs) : width(width), stretch(width), outputs(outputs) {
+    for (const Output &output : outputs)
+      stretch = std::gcd(stretch, contiguousStretch(output.tensor));
+    // Gathering beats vectors that are nearly empty.
+    if (stretch < 4)
+      stretch = width;
+  }
+
+  int64_t blocks() const { return width / stretch * blocksInStretch(); }
+
+  void emitBlock(KernelEmitter &kernel, const Index &row, Int block) const {
+    Evaluator &evaluator = kernel.evaluator;
+    Index start = Index::variable(block / blocksInStretch(), width / stretch) * stretch;
+    Int first = block % blocksInStretch() * blockVectors;
+    Int end = (first + blockVectors).min(vectorsIn(stretch));
+    evaluator.forVectors(stretch, first, end, [&](const Index &offset) {
+      // An output may overwrite an input, so all loads come first.
+      auto values = llvm::map_to_vector(outputs, [&](const Output &output) {
+        return evaluator.evaluate(output.tensor, row * width + start + offset);
+      });
+      for (auto [output, value] : llvm::zip(outputs, values))
+        evaluator.store(output.address, row * output.rowStride + start + offset, value);
+    });
+  }
+
+private:
+  static constexpr int64_t blockVectors = 256;
+
+  int64_t blocksInStretch() const {
+    return llvm::divideCeilSigned(vectorsIn(stretch), blockVectors);
+  }
+
+  int64_t width;
+  int64_t stretch;
+  SmallVector<Output> outputs;
+};
+
+SmallVector<Sweep> planSweeps(KernelEmitter &kernel, ConcatOp concat, int64_t rows) {
+  llvm::MapVector<int64_t, SmallVector<Output>> byWidth;
+  if (concat) {
+    int64_t column = 0;
+    for (Value piece : concat.getInputs()) {
+      int64_t width = elementCount(piece) / rows;
+      byWidth[width].push_back(
+          {piece, kernel.outputs.front() + column, elementCount(concat) / rows});
+      column += width;
+    }
+  } else {
+    for (auto [result, address] : llvm::zip(kernel.results(), kernel.outputs)) {
+      int64_t width = elementCount(result) / rows;
+      byWidth[width].push_back({result, address, width});
+    }
+  }
+  return llvm::map_to_vector(byWidth, [](auto &entry) { return Sweep(entry.first, entry.second); });
+}
+
+/// Computes what has one element for each row, so that the sweeps find it ready.
+void emitRowValues(KernelEmitter &kernel, int64_t rows, const Index &row) {
+  for (Operation &op : kernel.source.front().without_terminator()) {
+    Value result = op.getResult(0);
+    if (isRowReduction(&op))
+      kernel.evaluator.bind(result, kernel.evaluator.reduceRow(cast<ReduceOp>(op), row));
+    else if (elementCount(result) == rows && op.hasTrait<Pointwise>())
+      kernel.evaluator.evaluate(result, row);
+  }
+}
+
+double estimateInstructions(func::FuncOp source) {
+  double elements = 0;
+  for (Operation &op : source.front())
+    if (!op.hasTrait<View>() && op.getNumOperands() > 0)
+      elements += static_cast<double>(elementCount(op.getOperand(0)));
+  constexpr double perOp = 3;
+  return perOp * elements / lanes;
+}
+
+} // namespace
+
+Work trainc::cpu::emitRowKernel(KernelEmitter &kernel) {
+  auto concat = dyn_cast_if_present<ConcatOp>(anchorOf(kernel.source));
+  bool keepsRowsWhole = rowsOf(kernel.source) != 0;
+  int64_t rows = concat ? llvm::product_of(shapeOf(concat).take_front(concat.getAxis()))
+                        : std::max<int64_t>(rowsOf(kernel.source), 1);
+  SmallVector<Sweep> sweeps = planSweeps(kernel, concat, rows);
+
+  // A task is one of the parts of a row, and has its share of each sweep's blocks.
+  int64_t parts = 1;
+  if (!keepsRowsWhole)
+    for (const Sweep &sweep : sweeps)
+      parts = std::max(parts, sweep.blocks());
+
+  kernel.code.loop(kernel.begin, kernel.end, [&](Int task) {
+    Index row = Index::variable(task / parts, rows);
+    Int part = task % parts;
+    if (keepsRowsWhole)
+      emitRowValues(kernel, rows, row);
+    for (const Sweep &sweep : sweeps) {
+      if (sweep.blocks() == parts)
+        sweep.emitBlock(kernel, row, part);
+      else
+        kernel.code.loop(part * sweep.blocks() / parts, (part + 1) * sweep.blocks() / parts,
+                         [&](Int block) { sweep.emitBlock(kernel, row, block); });
+    }
+  });
+  return {rows * parts, estimateInstructions(kernel.source)};
+}

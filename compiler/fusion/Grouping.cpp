@@ -1,0 +1,223 @@
+#include "compiler/fusion/Grouping.h"
+
+#include "compiler/fusion/Kernel.h"
+#include "compiler/support/Layout.h"
+#include "dialects/nn/Builder.h"
+
+using namespace mlir;
+using namespace trainc::nn;
+
+namespace trainc {
+
+// Limits on the code of one kernel.
+static constexpr int64_t mostOps = 96;
+static constexpr size_t mostPaths = 4;
+static constexpr int mostRepeatedOps = 32;
+
+static bool isCheap(Operation *op) {
+  return isa<AddOp, SubOp, MulOp, MaxOp, MinOp, NegOp, AbsOp, AndOp, OrOp, XorOp, HashOp, CompareOp,
+             SelectOp, CastOp>(op);
+}
+
+/// The tensor under any reshapes of it.
+static Value skipReshapes(Value tensor) {
+  while (auto reshape = tensor.getDefiningOp<ReshapeOp>())
+    tensor = reshape.getInput();
+  return tensor;
+}
+
+void Grouping::Access::merge(const Access &other) {
+  for (uint64_t path : other.paths)
+    if (paths.size() <= mostPaths && !llvm::is_contained(paths, path))
+      paths.push_back(path);
+  locality = std::gcd(locality, other.locality);
+  needsMemory |= other.needsMemory;
+  readsAgain |= other.readsAgain;
+  inColumnReduction |= other.inColumnReduction;
+}
+
+Grouping::Access Grouping::Access::through(OpOperand &operand) const {
+  Operation *op = operand.getOwner();
+  bool isFirst = operand.getOperandNumber() == 0;
+  if (op->hasTrait<Pointwise>() || isa<ReshapeOp>(op) || (isa<GatherOp>(op) && !isFirst))
+    return *this;
+  if (isRowReduction(op))
+    return {.locality = elementCount(op->getResult(0))};
+
+  Access result = *this;
+  for (uint64_t &path : result.paths)
+    path = llvm::hash_combine(path, &operand);
+  ArrayRef<int64_t> untouched = shapeOf(operand.get()).take_front(untouchedAxes(operand));
+  result.locality = std::gcd(locality, llvm::product_of(untouched));
+  result.readsAgain |= isa<BroadcastOp>(op);
+  result.inColumnReduction |= isa<ReduceOp>(op);
+  result.needsMemory |= isa<MatmulOp, AttentionOp, AttentionGradOp, GatherOp, WriteOp>(op) ||
+                        (isa<ScatterAddOp>(op) && isFirst);
+  return result;
+}
+
+Grouping::Grouping(func::FuncOp function) {
+  Block &block = function.front();
+  findRepeatedOps(block);
+  insertCopies(block);
+  findEpilogues(block);
+  for (Operation &op : llvm::reverse(block.without_terminator()))
+    place(&op);
+}
+
+void Grouping::findRepeatedOps(Block &block) {
+  // The number of ops behind each tensor that is made from positions and scalars alone.
+  DenseMap<Value, int> costs;
+  for (Operation &op : block) {
+    if (isa<FillOp, IotaOp>(op) || op.hasTrait<View>()) {
+      repeated.insert(&op);
+    } else if (isCheap(&op) && elementCount(op.getResult(0)) > 1) {
+      int cost = 1;
+      for (Value source : llvm::map_range(op.getOperands(), viewSource))
+        if (elementCount(source) > 1 && !isa_and_present<FillOp, IotaOp>(source.getDefiningOp()))
+          cost += costs.lookup_or(source, mostRepeatedOps);
+      if (cost <= mostRepeatedOps) {
+        costs[op.getResult(0)] = cost;
+        repeated.insert(&op);
+      }
+    } else if (auto attention = dyn_cast<AttentionOp>(op)) {
+      int64_t scores = shapeOf(attention.getQuery())[1] * shapeOf(attention.getKey())[1];
+      int budget = mostRepeatedOps;
+      for (Value tensor : {Value(attention.getBias()), Value(attention.getKeep())})
+        if (tensor)
+          repeatScoreInputs(tensor, scores, budget);
+    }
+  }
+}
+
+/// A mask is computed block by block in the attention kernels, and never stored whole.
+void Grouping::repeatScoreInputs(Value tensor, int64_t scores, int &budget) {
+  Value source = viewSource(tensor);
+  Operation *op = source.getDefiningOp();
+  if (!op || !op->hasTrait<Pointwise>() || elementCount(source) < scores || --budget < 0)
+    return;
+  repeated.insert(op);
+  for (Value operand : op->getOperands())
+    repeatScoreInputs(operand, scores, budget);
+}
+
+void Grouping::insertCopies(Block &block) {
+  DenseMap<Value, Value> copies;
+  for (Operation &op : block) {
+    if (!isa<MatmulOp, WriteOp>(op))
+      continue;
+    for (OpOperand &operand : op.getOpOperands()) {
+      Value tensor = operand.get();
+      Value source = isa<WriteOp>(op) ? skipReshapes(tensor) : resolveStrides(tensor).source;
+      if (!isRepeated(source.getDefiningOp()))
+        continue;
+      // Forward and backward products then share the copy, whichever way they transpose it.
+      auto transpose = isa<MatmulOp>(op) ? tensor.getDefiningOp<TransposeOp>() : TransposeOp();
+      Value original = transpose ? transpose.getInput() : tensor;
+      TensorBuilder b = TensorBuilder::before(&op);
+      Value &copy = copies[original];
+      if (!copy)
+        copy = b.unary<CopyOp>(original);
+      operand.set(transpose ? b.transpose(copy, transpose.getPermutation()) : copy);
+      if (transpose)
+        repeated.insert(operand.get().getDefiningOp());
+    }
+  }
+}
+
+void Grouping::findEpilogues(Block &block) {
+  auto continuesProduct = [&](Value operand) {
+    Value source = skipReshapes(operand);
+    Operation *producer = source.getDefiningOp();
+    return operand.hasOneUse() && source.hasOneUse() &&
+           (isa_and_present<MatmulOp>(producer) || epilogues.contains(producer));
+  };
+  for (Operation &op : block)
+    if (op.hasTrait<Pointwise>() && llvm::any_of(op.getOperands(), continuesProduct))
+      epilogues.insert(&op);
+}
+
+void Grouping::place(Operation *op) {
+  Accesses users = std::move(accesses[op]);
+  accesses.erase(op);
+  if (isRepeated(op)) {
+    for (auto &[group, access] : users)
+      noteOperands(op, group, access);
+    return;
+  }
+  if (isa<ReadOp, LiteralOp>(op) || (users.empty() && !isa<WriteOp>(op)))
+    return;
+
+  auto *first = llvm::min_element(users, [](const auto &a, const auto &b) {
+    return a.first->root->isBeforeInBlock(b.first->root);
+  });
+  bool isOutput = users.size() > 1;
+  Group *group = nullptr;
+  Access access;
+  if (first != users.end() && tryToJoin(op, *first->first, first->second, isOutput)) {
+    std::tie(group, access) = *first;
+    if (isOutput)
+      group->outputs.push_back(op->getResult(0));
+  } else {
+    group = &groups.emplace_back(Group{.root = op, .outputs = op->getResults()});
+    access.locality = isa<WriteOp>(op) ? 1 : elementCount(op->getResult(0));
+    if (isRowReduction(op))
+      group->rows = access.locality;
+  }
+
+  if (isAnchor(op))
+    group->anchor = op;
+  group->reducesColumns |= isa<ReduceOp>(op) && !isRowReduction(op);
+  ++group->size;
+  groupsByOp[op] = group;
+  noteOperands(op, group, access);
+}
+
+bool Grouping::tryToJoin(Operation *op, Group &group, Access &access, bool isOutput) {
+  if (access.needsMemory || group.size >= mostOps)
+    return false;
+  bool couldFollowProduct =
+      !group.anchor && group.rows == 0 && !group.reducesColumns && access.isAligned();
+  if (isa<MatmulOp>(op) || epilogues.contains(op))
+    return couldFollowProduct;
+  if (isAnchor(op))
+    return false;
+
+  // A value with one element for each row is computed once, ahead of the row's loops.
+  int64_t count = elementCount(op->getResult(0));
+  if (isRowReduction(op) || access.readsAgain) {
+    constexpr int64_t enoughRows = 16;
+    constexpr int64_t shortRow = 1 << 14;
+    bool keepsThreadsBusy =
+        count >= enoughRows ||
+        (isRowReduction(op) && elementCount(group.root->getResult(0)) <= count * shortRow);
+    if (group.anchor || access.inColumnReduction || access.locality % count != 0 ||
+        (group.rows == 0 ? !keepsThreadsBusy : group.rows != count) ||
+        (isa<ReduceOp>(op) && !isRowReduction(op)))
+      return false;
+    group.rows = count;
+    access = {.locality = count};
+    return true;
+  }
+
+  if (access.paths.size() > mostPaths || (isOutput && !access.isAligned()))
+    return false;
+  if (isa<ReduceOp>(op))
+    return access.paths.size() == 1 && !access.inColumnReduction && group.rows == 0 &&
+           !isa_and_present<MatmulOp>(group.anchor);
+  return true;
+}
+
+void Grouping::noteOperands(Operation *op, Group *group, const Access &access) {
+  for (OpOperand &operand : op->getOpOperands()) {
+    Operation *producer = operand.get().getDefiningOp();
+    if (isa<FillOp, IotaOp>(producer))
+      continue;
+    Access reached = access.through(operand);
+    auto [known, isNew] = accesses[producer].try_emplace(group, reached);
+    if (!isNew)
+      known->second.merge(reached);
+  }
+}
+
+} // namespace trainc

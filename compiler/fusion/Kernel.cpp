@@ -1,0 +1,71 @@
+#include "compiler/fusion/Kernel.h"
+
+#include "compiler/support/Layout.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+using namespace mlir;
+using namespace trainc::nn;
+
+namespace trainc {
+
+SmallVector<func::FuncOp> kernelsOf(ModuleOp module) {
+  return llvm::filter_to_vector(module.getOps<func::FuncOp>(), [](func::FuncOp function) {
+    return function->hasAttr(kernelAttrName);
+  });
+}
+
+func::FuncOp createKernel(Location location, StringRef name, FunctionType type) {
+  auto kernel = func::FuncOp::create(location, name, type);
+  kernel.setPrivate();
+  kernel->setAttr(kernelAttrName, UnitAttr::get(type.getContext()));
+  kernel.addEntryBlock();
+  return kernel;
+}
+
+bool isAnchor(Operation *op) {
+  return isa<MatmulOp, AttentionOp, AttentionGradOp, ConcatOp, ScatterAddOp, CumsumOp>(op);
+}
+
+Operation *anchorOf(func::FuncOp kernel) {
+  for (Operation &op : kernel.front())
+    if (isAnchor(&op))
+      return &op;
+  return nullptr;
+}
+
+int64_t rowsOf(func::FuncOp kernel) {
+  auto rows = kernel->getAttrOfType<IntegerAttr>(kernelRowsAttrName);
+  return rows ? rows.getInt() : 0;
+}
+
+/// Whether each element of `argument` is read only on the way to the outputs' elements at its own
+/// position, or by the reduction of its own row.
+static bool isReadInPlace(Value argument) {
+  SetVector<Value> reached;
+  reached.insert(argument);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    for (OpOperand &use : reached[next].getUses()) {
+      Operation *user = use.getOwner();
+      if (user->hasTrait<Pointwise>() || isa<ReshapeOp>(user))
+        reached.insert(user->getResult(0));
+      else if (!isa<func::ReturnOp>(user) && !isRowReduction(user))
+        return false;
+    }
+  }
+  return true;
+}
+
+bool canOverwrite(func::FuncOp kernel, unsigned argument, unsigned result) {
+  Value input = kernel.getArgument(argument);
+  auto output = cast<RankedTensorType>(kernel.getResultTypes()[result]);
+  if (elementCount(input) != output.getNumElements() ||
+      elementTypeOf(input) != output.getElementType())
+    return false;
+  Operation *anchor = anchorOf(kernel);
+  if (auto scatter = dyn_cast_if_present<ScatterAddOp>(anchor))
+    return scatter.getBase() == input && input.hasOneUse();
+  return (!anchor || isa<MatmulOp>(anchor)) && isReadInPlace(input);
+}
+
+} // namespace trainc

@@ -1,0 +1,122 @@
+#include "compiler/schedule/Describe.h"
+
+#include "compiler/fusion/Kernel.h"
+#include "compiler/support/Program.h"
+#include "dialects/rt/Ops.h"
+
+using namespace mlir;
+using namespace trainc;
+using namespace trainc::nn;
+
+namespace {
+
+int64_t offsetOf(Operation *declaration) {
+  return declaration->getAttrOfType<IntegerAttr>(rt::offsetAttrName).getInt();
+}
+
+runtime::ElementType runtimeType(Type element) {
+  if (element.isF32())
+    return runtime::ElementType::F32;
+  if (element.isInteger(1))
+    return runtime::ElementType::Bool;
+  return element.isInteger(32) ? runtime::ElementType::I32 : runtime::ElementType::I64;
+}
+
+runtime::Slot slotOf(Operation *declaration) {
+  RankedTensorType type = declaredType(declaration);
+  return {runtimeType(type.getElementType()), type.getShape().vec(), offsetOf(declaration)};
+}
+
+std::vector<runtime::IndexRange> rangesOf(StateOp state) {
+  std::vector<runtime::IndexRange> ranges;
+  if (!state.getRangesAttr())
+    return ranges;
+  for (auto fields : state.getRangesAttr().getAsRange<DictionaryAttr>()) {
+    runtime::IndexRange &range = ranges.emplace_back();
+    range.limit = fields.getAs<IntegerAttr>("limit").getInt();
+    range.location = fields.getAs<StringAttr>("location").str();
+    if (auto ignored = fields.getAs<IntegerAttr>("ignored"))
+      range.ignored = ignored.getInt();
+  }
+  return ranges;
+}
+
+void describeState(ModuleOp module, runtime::Manifest &manifest) {
+  DenseSet<StringRef> trained;
+  llvm::StringMap<runtime::Slot> evalSlots;
+  for (StateOp state : module.getOps<StateOp>()) {
+    Role role = state.getRole();
+    if (role == Role::Input)
+      manifest.inputs.push_back({state.getLabel().str(), slotOf(state), {}, rangesOf(state)});
+    else if (role == Role::EvalInput)
+      evalSlots[state.getLabel()] = slotOf(state);
+    else if (role == Role::Control)
+      manifest.controls[state.getLabel().str()] = slotOf(state);
+    else if (role == Role::IndexCheck)
+      manifest.indexChecks.push_back({offsetOf(state), rangesOf(state).front()});
+    else if (role == Role::Gradient)
+      trained.insert(state.getLabel());
+  }
+  for (runtime::Input &input : manifest.inputs)
+    input.eval = evalSlots[input.name];
+
+  for (ParameterOp op : module.getOps<ParameterOp>()) {
+    runtime::Parameter &parameter = manifest.parameters.emplace_back();
+    parameter = {op.getSymName().str(), {}, slotOf(op), trained.contains(op.getSymName())};
+    if (ArrayAttr aliases = op.getAliasesAttr())
+      for (StringRef alias : aliases.getAsValueRange<StringAttr>())
+        parameter.aliases.push_back(alias.str());
+  }
+}
+
+/// Appends `value` to `constants`, little-endian, and gives its offset.
+int64_t appendConstant(std::string &constants, ElementsAttr value) {
+  constants.resize(llvm::alignTo(constants.size(), rt::bufferAlignment));
+  auto offset = static_cast<int64_t>(constants.size());
+  for (Attribute element : value.getValues<Attribute>()) {
+    auto real = dyn_cast<FloatAttr>(element);
+    APInt bits = real ? real.getValue().bitcastToAPInt() : cast<IntegerAttr>(element).getValue();
+    for (int64_t byte : llvm::seq(elementBytes(value.getElementType())))
+      constants.push_back(static_cast<char>(bits.getZExtValue() >> (8 * byte)));
+  }
+  return offset;
+}
+
+} // namespace
+
+ProgramDescription trainc::describeProgram(ModuleOp module) {
+  ProgramDescription description;
+  runtime::Manifest &manifest = description.manifest;
+  manifest.modelName = module->getAttrOfType<StringAttr>(modelAttrName).str();
+  manifest.arenaBytes = module->getAttrOfType<IntegerAttr>(rt::arenaBytesAttrName).getInt();
+  manifest.cutsBatch = !module->hasAttr(wholeBatchesAttrName);
+  describeState(module, manifest);
+
+  DenseMap<StringRef, int64_t> kernelNumbers;
+  for (func::FuncOp kernel : kernelsOf(module)) {
+    kernelNumbers[kernel.getName()] = static_cast<int64_t>(manifest.kernels.size());
+    manifest.kernels.push_back({.name = kernel.getName().str()});
+  }
+
+  SymbolTable symbols(module);
+  DenseMap<Attribute, int64_t> constantOffsets;
+  auto locate = [&](Value operand) -> runtime::Argument {
+    auto [buffer, offset] = rt::underlyingBuffer(operand);
+    if (auto temporary = buffer.getDefiningOp<rt::AllocOp>())
+      return {false, offset + temporary.getOffsetAttr().getSInt()};
+    if (auto state = buffer.getDefiningOp<rt::StateOp>())
+      return {false, offset + offsetOf(symbols.lookup(state.getSymbol()))};
+    ElementsAttr value = buffer.getDefiningOp<rt::ConstantOp>().getValue();
+    if (!constantOffsets.contains(value))
+      constantOffsets[value] = appendConstant(description.constants, value);
+    return {true, offset + constantOffsets[value]};
+  };
+  for (func::FuncOp function : entriesOf(module)) {
+    std::vector<runtime::Launch> &launches = manifest.entries[entryName(function).str()];
+    for (rt::LaunchOp op : function.getOps<rt::LaunchOp>()) {
+      launches.push_back({kernelNumbers[op.getKernel()], {}});
+      llvm::append_range(launches.back().arguments, llvm::map_range(op.getOperands(), locate));
+    }
+  }
+  return description;
+}
