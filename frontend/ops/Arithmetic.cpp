@@ -31,7 +31,7 @@ Tensor scaleByAlpha(Emitter &b, const Arguments &args, Tensor x) {
 template <typename NumberOp, typename BoolOp>
 Value arithmetic(Emitter &b, const Arguments &args) {
   auto [x, y] = operands(b, args);
-  if (args.has("alpha"))
+  if (args.takes("alpha"))
     y = scaleByAlpha(b, args, y);
   return dtypeOf(y) == DType::Bool ? b.binary<BoolOp>(x, y) : b.combine<NumberOp>(x, y);
 }

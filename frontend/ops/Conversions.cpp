@@ -49,8 +49,8 @@ Value to(Emitter &b, const Arguments &args) {
     else if (const auto *other = target.as<Tensor>())
       type = dtypeOf(*other);
     else if (!target.is<Device>())
-      fail("'{0}' takes a dtype or a tensor, but got {1}; the option --target places the model",
-           args.function(), describe(target));
+      fail("'to' takes a dtype or a tensor, but got {0}; the option --target places the model",
+           describe(target));
   }
   return b.castTo(x, type);
 }
@@ -99,7 +99,10 @@ void addConversions(OpTable &table) {
   table.add(Method, "int(input)", castTo<DType::I32>);
   table.add(Method, "bool(input)", castTo<DType::Bool>);
   table.add(Method, "type_as(input, other)", typeAs);
-  table.add(Method, "to|type(input, *target, dtype=None, device=None)", to);
+  table.add(Method, "to(input, *target, dtype=None, device=None)", to);
+  table.add(Method, "type(input, dtype)", [](Emitter &b, const Arguments &args) -> Value {
+    return b.castTo(args.tensor("input"), dtypeArgument(args, dtypeOf(args.tensor("input"))));
+  });
 }
 
 } // namespace trainc::frontend

@@ -8,11 +8,11 @@ namespace {
 
 /// The shape is an argument, or else that of the tensor that the new one is like.
 Shape newShape(const Arguments &args) {
-  return args.has("size") ? shapeArgument(args, "size") : Shape(shapeOf(args.tensor("input")));
+  return args.takes("size") ? shapeArgument(args, "size") : Shape(shapeOf(args.tensor("input")));
 }
 
 DType newType(const Arguments &args, DType whenAbsent) {
-  return dtypeArgument(args, args.has("input") ? dtypeOf(args.tensor("input")) : whenAbsent);
+  return dtypeArgument(args, args.takes("input") ? dtypeOf(args.tensor("input")) : whenAbsent);
 }
 
 template <int number>

@@ -84,7 +84,7 @@ int64_t positiveArgument(const Arguments &args, StringRef name) {
 Value split(Emitter &b, const Arguments &args) {
   Tensor x = args.tensor("input");
   int64_t axis = axisOf(x, args.integer("dim"));
-  StringRef name = args.has("split_size") ? "split_size" : "split_size_or_sections";
+  StringRef name = args.takes("split_size") ? "split_size" : "split_size_or_sections";
   if (!args[name].is<Sequence>())
     return cutEvenly(b, x, axis, positiveArgument(args, name));
   Shape lengths = args.integers(name);

@@ -43,7 +43,7 @@ Value argExtreme(Emitter &b, const Arguments &args) {
 /// The elements at `indices`, and those.
 Value pick(Emitter &b, const Arguments &args, Tensor indices, int64_t axis) {
   Tensor values = b.gather(args.tensor("input"), indices, axis, true);
-  if (args.has("keepdim") && !args.flag("keepdim")) {
+  if (args.takes("keepdim") && !args.flag("keepdim")) {
     values = b.squeeze(values, axis);
     indices = b.squeeze(indices, axis);
   }

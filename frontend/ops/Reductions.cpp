@@ -24,7 +24,7 @@ Value reduction(Emitter &b, const Arguments &args) {
   Shape axes = reducedAxes(args, x);
   Tensor result = reducer(b, args, x, axes);
   result = b.castTo(result, dtypeArgument(args, dtypeOf(result)));
-  if (!args.has("keepdim") || !args.flag("keepdim"))
+  if (!args.takes("keepdim") || !args.flag("keepdim"))
     return result;
   Shape kept(shapeOf(x));
   for (int64_t axis : axes)

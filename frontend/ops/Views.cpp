@@ -24,7 +24,7 @@ Shape inferShape(Tensor input, Shape wanted, int64_t count) {
 
 Value reshape(Emitter &b, const Arguments &args) {
   Tensor x = args.tensor("input");
-  Shape shape = args.has("other") ? Shape(shapeOf(args.tensor("other"))) : args.integers("shape");
+  Shape shape = args.takes("other") ? Shape(shapeOf(args.tensor("other"))) : args.integers("shape");
   return b.reshape(x, inferShape(x, shape, nn::elementCount(x)));
 }
 
@@ -119,7 +119,7 @@ Value moveDims(Emitter &b, const Arguments &args) {
 
 Value expand(Emitter &b, const Arguments &args) {
   Tensor x = args.tensor("input");
-  Shape wanted = args.has("other") ? Shape(shapeOf(args.tensor("other"))) : args.integers("size");
+  Shape wanted = args.takes("other") ? Shape(shapeOf(args.tensor("other"))) : args.integers("size");
   Shape shape = wanted;
   for (auto [size, old] : llvm::zip(llvm::reverse(shape), llvm::reverse(shapeOf(x))))
     if (size == -1)

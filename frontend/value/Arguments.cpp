@@ -112,9 +112,7 @@ const Value &Arguments::operator[](StringRef name) const {
   return values[*index];
 }
 
-bool Arguments::has(StringRef name) const {
-  return signature.find(name) && !(*this)[name].is<None>();
-}
+bool Arguments::has(StringRef name) const { return takes(name) && !(*this)[name].is<None>(); }
 
 void Arguments::reject(StringRef name, const llvm::Twine &expected) const {
   fail("'{0}' of '{1}' must be {2}, but is {3}", name, function(), expected.str(),

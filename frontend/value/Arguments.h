@@ -41,7 +41,9 @@ public:
 
   llvm::StringRef function() const { return signature.name; }
   const Value &operator[](llvm::StringRef name) const;
-  /// Whether the function has such a parameter, and it is not None.
+  /// Whether the function has such a parameter. Several functions may share one implementation.
+  bool takes(llvm::StringRef name) const { return signature.find(name).has_value(); }
+  /// Whether it has, and the value is not None.
   bool has(llvm::StringRef name) const;
 
   bool flag(llvm::StringRef name) const;
