@@ -36,6 +36,7 @@ trainc_mlir_library(trainc_compiler
     graph/Freeze.cpp
     graph/RaiseAttention.cpp
     graph/Simplify.cpp
+    graph/SliceRows.cpp
     schedule/AssignBuffers.cpp
     schedule/Describe.cpp
     schedule/Lifetimes.cpp

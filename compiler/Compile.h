@@ -20,6 +20,8 @@ struct CompiledProgram {
   std::string object;
   /// The model file and every file that it imported.
   std::vector<std::string> sourceFiles;
+  /// `Manifest::warnings`, which the compiler has not printed.
+  std::vector<std::string> warnings;
 };
 
 /// The names that `emitStage` takes, in the pipeline's order.

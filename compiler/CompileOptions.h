@@ -1,6 +1,8 @@
 // Everything that the generated program depends on, beside the model's source.
 #pragma once
 
+#include "compiler/PrecisionOptions.h"
+
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -10,7 +12,8 @@ namespace trainc {
 
 enum class Optimizer : uint8_t { AdamW, Sgd };
 
-enum class CpuArch : uint8_t { Avx2, Avx512 };
+/// Each has the instructions of those before it.
+enum class CpuArch : uint8_t { Avx2, Avx512, Avx512Bf16 };
 
 struct CompileOptions {
   std::string modelPath;
@@ -25,6 +28,7 @@ struct CompileOptions {
   Optimizer optimizer = Optimizer::AdamW;
   /// Globs over parameter names.
   std::vector<std::string> freeze;
+  PrecisionOptions precision;
   CpuArch cpuArch = CpuArch::Avx512;
   /// Becomes `Manifest::buildOptions`.
   std::string buildOptions;

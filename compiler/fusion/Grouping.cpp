@@ -26,6 +26,13 @@ static Value skipReshapes(Value tensor) {
   return tensor;
 }
 
+static bool shrinksTemporary(Operation *op) {
+  return llvm::any_of(llvm::map_range(op->getOperands(), viewSource), [&](Value source) {
+    return !source.getDefiningOp<ReadOp>() &&
+           elementCount(source) > 2 * elementCount(op->getResult(0));
+  });
+}
+
 void Grouping::Access::merge(const Access &other) {
   for (uint64_t path : other.paths)
     if (paths.size() <= mostPaths && !llvm::is_contained(paths, path))
@@ -159,14 +166,18 @@ void Grouping::place(Operation *op) {
     if (isOutput)
       group->outputs.push_back(op->getResult(0));
   } else {
-    group = &groups.emplace_back(Group{.root = op, .outputs = op->getResults()});
+    group = &groups.emplace_back(
+        Group{.root = op, .anchorsPassed = anchorsPassed, .outputs = op->getResults()});
     access.locality = isa<WriteOp>(op) ? 1 : elementCount(op->getResult(0));
     if (isRowReduction(op))
       group->rows = access.locality;
   }
 
-  if (isAnchor(op))
+  if (isAnchor(op)) {
     group->anchor = op;
+    ++group->anchorsPassed;
+    ++anchorsPassed;
+  }
   group->reducesColumns |= isa<ReduceOp>(op) && !isRowReduction(op);
   ++group->size;
   groupsByOp[op] = group;
@@ -175,6 +186,9 @@ void Grouping::place(Operation *op) {
 
 bool Grouping::tryToJoin(Operation *op, Group &group, Access &access, bool isOutput) {
   if (access.needsMemory || group.size >= mostOps)
+    return false;
+  // Putting it off past other heavy work would keep its large operand alive.
+  if (anchorsPassed > group.anchorsPassed && shrinksTemporary(op))
     return false;
   bool couldFollowProduct =
       !group.anchor && group.rows == 0 && !group.reducesColumns && access.isAligned();

@@ -19,6 +19,8 @@ struct Group {
   int64_t rows = 0;
   bool reducesColumns = false;
   int64_t size = 0;
+  /// The anchors from `root` on, its own included wherever that is.
+  int64_t anchorsPassed = 0;
   /// The values that other groups use.
   llvm::SmallVector<mlir::Value> outputs;
 };
@@ -64,6 +66,7 @@ private:
   void noteOperands(mlir::Operation *op, Group *group, const Access &access);
 
   std::deque<Group> groups;
+  int64_t anchorsPassed = 0;
   llvm::DenseMap<mlir::Operation *, Group *> groupsByOp;
   llvm::DenseMap<mlir::Operation *, Accesses> accesses;
   llvm::DenseSet<mlir::Operation *> repeated;

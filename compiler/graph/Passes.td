@@ -10,8 +10,8 @@ def Simplify : Pass<"nn-simplify", "::mlir::func::FuncOp"> {
   let summary = "Folds constants, and moves views to where they cost least";
   let description = [{
     Small constant powers become products and roots. Arithmetic moves ahead of the broadcasts and
-    transposes that all its operands share. A sum with a scatter into zeros becomes a scatter into
-    the other term.
+    transposes that all its operands share. A slice of rows moves ahead of the product that
+    gives them. A sum with a scatter into zeros becomes a scatter into the other term.
   }];
 }
 

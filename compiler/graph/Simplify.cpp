@@ -1,5 +1,6 @@
 #include "compiler/Passes.h"
 #include "compiler/graph/Evaluate.h"
+#include "compiler/graph/SliceRows.h"
 #include "dialects/nn/Builder.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -201,6 +202,7 @@ struct SimplifyPass : trainc::impl::SimplifyBase<SimplifyPass> {
     set.add(expandSmallPower);
     set.add(transposePieces);
     set.add(sliceOnePiece);
+    set.add(sliceRowsBeforeProduct);
     set.add(reshapeForTrivialReduction);
     set.add(scatterIntoOtherTerm);
     patterns = std::move(set);
