@@ -15,6 +15,7 @@ add_library(trainc_runtime STATIC
   data/Sampler.cpp
   files/AtomicFile.cpp
   files/MappedFile.cpp
+  files/NarrowFloats.cpp
   files/Safetensors.cpp
   files/StoredArray.cpp
   files/TemporaryFolder.cpp

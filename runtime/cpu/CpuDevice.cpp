@@ -2,27 +2,46 @@
 
 #include "runtime/cpu/Processor.h"
 #include "runtime/cpu/ThreadPool.h"
-#include "runtime/support/Text.h"
+#include "runtime/options/Option.h"
+#include "runtime/support/Error.h"
 
 #include <algorithm>
 
 namespace trainc::runtime {
 namespace {
 
+bool asksForPoison() {
+  const char *value = std::getenv("TRAINC_POISON_ARENA");
+  if (!value || !*value)
+    return false;
+  if (std::optional<bool> flag = parseBool(value))
+    return *flag;
+  throw InputError("TRAINC_POISON_ARENA takes 1 or 0, not '", value, "'");
+}
+
 class CpuDevice final : public Device {
 public:
   CpuDevice(const Manifest &manifest, CpuCode code, int threads)
-      : arch(manifest.cpuArch), arena(manifest.arenaBytes, "the program"),
+      : manifest(manifest), arena(manifest.arenaBytes, "the program"),
         pool(threads, manifest.scratchBytes) {
     for (const auto &[name, launches] : manifest.entries)
-      resolve(launches, manifest, code, entries[name]);
+      resolve(launches, code, entries[name]);
   }
 
   std::string describe() const override {
-    return concat("cpu (", arch, ", ", countOf(pool.threads(), "thread"), ")");
+    return concat("cpu (", manifest.cpuArch, ", ", countOf(pool.threads(), "thread"),
+                  poisons ? ", poisoned arena)" : ")");
   }
 
-  void run(std::string_view entry) override { pool.run(entries.at(entry).calls); }
+  void run(std::string_view entry) override {
+    if (poisons) {
+      constexpr std::byte notANumberInAnyFormat{0xff};
+      std::fill(arena.data() + manifest.stateBytes, arena.data() + manifest.arenaBytes,
+                notANumberInAnyFormat);
+      pool.fillScratch(notANumberInAnyFormat);
+    }
+    pool.run(entries.at(entry).calls);
+  }
 
   void write(int64_t offset, std::span<const std::byte> bytes) override {
     std::ranges::copy(bytes, arena.data() + offset);
@@ -39,8 +58,7 @@ private:
     std::vector<KernelCall> calls;
   };
 
-  void resolve(std::span<const Launch> launches, const Manifest &manifest, CpuCode code,
-               Entry &entry) const {
+  void resolve(std::span<const Launch> launches, CpuCode code, Entry &entry) const {
     // Kernels take every argument as a plain pointer, and only read the constants.
     auto *constants = reinterpret_cast<std::byte *>(const_cast<unsigned char *>(code.constants));
     for (const Launch &launch : launches)
@@ -55,7 +73,8 @@ private:
     }
   }
 
-  std::string arch;
+  const Manifest &manifest;
+  bool poisons = asksForPoison();
   Pages arena;
   ThreadPool pool;
   /// The keys are the manifest's.

@@ -21,15 +21,20 @@ std::string_view hostCpuArch() {
   bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                 __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
                 __builtin_cpu_supports("avx512vl");
-  return avx512 ? "avx512" : "avx2";
+  if (!avx512)
+    return "avx2";
+  return __builtin_cpu_supports("avx512bf16") ? "avx512_bf16" : "avx512";
 }
 
 void requireCpuArch(std::string_view program, std::string_view host) {
   if (host.empty())
     throw RunError("this processor lacks AVX2 and FMA (x86-64-v3), the least that trainc needs");
-  if (program == "avx512" && host != program)
-    throw RunError("this program was built for AVX-512 (--cpu_arch avx512), which this processor ",
-                   "lacks; rebuild it with --cpu_arch avx2");
+  // Each has the instructions of those before it.
+  constexpr std::array<std::string_view, 3> archs = {"avx2", "avx512", "avx512_bf16"};
+  if (std::ranges::find(archs, program) > std::ranges::find(archs, host))
+    throw RunError("this program was built for AVX-512", program == "avx512" ? "" : " with bf16",
+                   " (--cpu_arch ", program,
+                   "), which this processor lacks; rebuild it with --cpu_arch ", host);
 }
 
 /// The quota that one group sets itself, in either version of the interface.

@@ -7,7 +7,7 @@
 
 namespace trainc::runtime {
 
-/// `avx512` or `avx2`; empty where the processor has neither.
+/// `avx512_bf16`, `avx512` or `avx2`; empty where the processor has none of them.
 std::string_view hostCpuArch();
 
 /// Throws a `RunError` unless a processor of the kind `host` can run code built for `program`.

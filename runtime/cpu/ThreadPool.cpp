@@ -127,6 +127,8 @@ public:
       part.run(callerScratch);
   }
 
+  std::byte *scratchData() const { return scratch.data(); }
+
   void waitUntilIdle() {
     while (state.waitWhile(State::Running, callerSpinTime) == State::Running) {
     }
@@ -150,7 +152,7 @@ private:
 };
 
 ThreadPool::ThreadPool(int threads, int64_t scratchBytes)
-    : scratch(scratchBytes, "a thread's scratch") {
+    : scratchBytes(scratchBytes), scratch(scratchBytes, "a thread's scratch") {
   try {
     for (int i = 1; i < threads; ++i)
       workers.push_back(std::make_unique<Worker>(scratchBytes));
@@ -166,6 +168,12 @@ void ThreadPool::run(std::span<const KernelCall> calls) {
   for (const KernelCall &call : calls)
     if (call.tasks > 0)
       run(call);
+}
+
+void ThreadPool::fillScratch(std::byte value) {
+  std::fill_n(scratch.data(), scratchBytes, value);
+  for (const auto &worker : workers)
+    std::fill_n(worker->scratchData(), scratchBytes, value);
 }
 
 void ThreadPool::run(const KernelCall &call) {

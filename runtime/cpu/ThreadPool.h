@@ -30,11 +30,15 @@ public:
   /// Each call ends before the next begins. Denormals are zero in all of them, on every thread.
   void run(std::span<const KernelCall> calls);
 
+  /// Overwrites every thread's scratch, between runs.
+  void fillScratch(std::byte value);
+
 private:
   class Worker;
 
   void run(const KernelCall &call);
 
+  int64_t scratchBytes;
   Pages scratch;
   std::vector<std::unique_ptr<Worker>> workers;
 };

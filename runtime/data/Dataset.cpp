@@ -171,6 +171,9 @@ void Dataset::read(size_t input, int64_t example, std::span<std::byte> row) cons
     return store<int32_t>(readIntegers(input, example), row);
   case ElementType::I64:
     return store<int64_t>(readIntegers(input, example), row);
+  case ElementType::BF16:
+  case ElementType::F16:
+    throw std::logic_error("an input holds 16-bit floats");
   case ElementType::F32:
     if (!isFloat(column.values.type))
       return store<float>(readIntegers(input, example), row);

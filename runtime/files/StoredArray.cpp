@@ -1,12 +1,11 @@
 #include "runtime/files/StoredArray.h"
 
+#include "runtime/files/NarrowFloats.h"
+
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cassert>
-#include <cmath>
 #include <cstring>
-#include <limits>
 #include <stdexcept>
 
 namespace trainc::runtime {
@@ -34,34 +33,6 @@ constexpr auto typeInfos = std::to_array<TypeInfo>({{"BOOL", 1},
                                                     {"F32", 4},
                                                     {"F64", 8}});
 
-constexpr float notANumber = std::numeric_limits<float>::quiet_NaN();
-
-/// The magnitude of a finite number in a small format with a hidden bit and subnormals.
-float decodeMagnitude(uint32_t bits, int mantissaBits, int bias) {
-  int exponent = static_cast<int>(bits >> mantissaBits);
-  uint32_t hidden = 1U << mantissaBits;
-  uint32_t significand = (bits & (hidden - 1)) | (exponent > 0 ? hidden : 0);
-  uint32_t scaleExponent = std::max(exponent, 1) - bias - mantissaBits + 127;
-  return static_cast<float>(significand) * std::bit_cast<float>(scaleExponent << 23);
-}
-
-float decodeF16(uint16_t bits) {
-  constexpr uint32_t infinity = 0x7c00;
-  uint32_t rest = bits & 0x7fff;
-  if (rest > infinity)
-    return notANumber;
-  float magnitude = rest == infinity ? INFINITY : decodeMagnitude(rest, 10, 15);
-  return bits == rest ? magnitude : -magnitude;
-}
-
-float decodeE4M3(uint8_t bits) {
-  uint32_t rest = bits & 0x7f;
-  float magnitude = rest == 0x7f ? notANumber : decodeMagnitude(rest, 3, 7);
-  return bits == rest ? magnitude : -magnitude;
-}
-
-float decodeE5M2(uint8_t bits) { return decodeF16(bits << 8); }
-float decodeBF16(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
 bool decodeBool(uint8_t bits) { return bits != 0; }
 uint64_t saturate(uint64_t bits) { return std::min<uint64_t>(bits, INT64_MAX); }
 

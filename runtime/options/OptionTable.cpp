@@ -102,7 +102,7 @@ void Table::addProgram() {
     Row("target", Choice, "auto", "Where to train; auto is the CPU.")
         .among("auto cpu cuda").only("auto cpu").changesProgram(),
     Row("cpu_arch", Choice, "auto", "The instructions to use; auto is this processor's.")
-        .among("auto=native avx2=x86-64-v3 avx512=x86-64-v4").changesProgram(),
+        .among("auto=native avx2=x86-64-v3 avx512=x86-64-v4 avx512_bf16").changesProgram(),
     Row("threads", Integer, "0", "0 is one for each CPU that affinity and the cgroup quota allow.")
         .atMost(4096).alias("num_cpu_threads_per_process"),
   });
@@ -212,7 +212,7 @@ void Table::addIneffective() {
 void Table::addUnavailable() {
   unavailable("mixed precision", {
     Row("mixed_precision", Choice, "no").among("no fp16 bf16 fp8"),
-    {"bf16", Bool, "false"}, {"fp16", Bool, "false"}, {"fp16_initial_scale", Number},
+    {"bf16", Bool, "false"}, {"fp16", Bool, "false"}, {"fp16_initial_scale", Number, "65536"},
     Row("param_dtype", Text).only("fp32 f32 float32"),
     Row("reduce_dtype", Text).only("fp32 f32 float32"),
     Row("buffer_dtype", Text).only("fp32 f32 float32"),

@@ -29,17 +29,19 @@ namespace trainc::runtime {
 NLOHMANN_JSON_SERIALIZE_ENUM(ElementType, {{ElementType::Bool, "bool"},
                                            {ElementType::I32, "i32"},
                                            {ElementType::I64, "i64"},
-                                           {ElementType::F32, "f32"}})
+                                           {ElementType::F32, "f32"},
+                                           {ElementType::BF16, "bf16"},
+                                           {ElementType::F16, "f16"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Slot, type, shape, offset)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, aliases, slot, trained)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, aliases, slot, trained, scaleOffset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IndexRange, limit, ignored, location)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Input, name, train, eval, ranges)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IndexCheck, offset, range)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, tasks, grain)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, kernel, arguments)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, modelName, buildOptions, cpuArch, arenaBytes,
-                                   scratchBytes, cutsBatch, parameters, inputs, indexChecks,
-                                   controls, kernels, entries)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, modelName, buildOptions, cpuArch, precision, warnings,
+                                   arenaBytes, stateBytes, scratchBytes, cutsBatch, parameters,
+                                   inputs, indexChecks, controls, kernels, entries)
 
 std::string serializeManifest(const Manifest &manifest) {
   // Locations hold file names, which need not be UTF-8.

@@ -10,7 +10,7 @@
 
 namespace trainc::runtime {
 
-enum class ElementType : uint8_t { Bool, I32, I64, F32 };
+enum class ElementType : uint8_t { Bool, I32, I64, F32, BF16, F16 };
 
 /// A dense row-major tensor at a byte offset in the arena. The arena starts as zeros.
 struct Slot {
@@ -26,6 +26,9 @@ struct Parameter {
   Slot slot;
   /// False where it is frozen, or the loss does not depend on it.
   bool trained = true;
+  /// Where set, the slot is f16, and the f32 at this offset is a power of two that the stored
+  /// values are multiplied by to give the weights.
+  std::optional<int64_t> scaleOffset = std::nullopt;
 };
 
 /// The values that an index may take: [0, limit), and `ignored`.
@@ -57,7 +60,7 @@ struct IndexCheck {
 /// The names of the scalars that the runtime and the program exchange. A program lists only those
 /// that it uses.
 namespace control {
-// Set before `init`, and before `prepare`, `micro`, `eval_prepare` and `eval`. All are i64.
+// Set before every entry point. All are i64.
 inline constexpr std::string_view seed = "seed";
 /// The step, from 1.
 inline constexpr std::string_view step = "step";
@@ -92,15 +95,25 @@ inline constexpr std::string_view stepSize = "step_size";
 /// 1 / sqrt(1 - beta2^t).
 inline constexpr std::string_view varianceCorrection = "variance_correction";
 
-/// Left by `update`: the f32 norm before clipping.
+// Left by `update`. All are f32.
+/// The norm before clipping.
 inline constexpr std::string_view gradNorm = "grad_norm";
+/// 1 where the scaled gradients overflowed, and only the loss scale was changed.
+inline constexpr std::string_view skipped = "skipped";
+
+/// An f32 that only fp16 programs have. It is set once, before step 1; `update` halves it on an
+/// overflow, and doubles it after 2000 steps without one.
+inline constexpr std::string_view lossScale = "loss_scale";
 } // namespace control
 
 /// The entry points. A step runs `prepare` on each micro-batch, then `micro` on each, then
 /// `update`; an evaluation runs `eval_prepare` on each batch, then `eval` on each.
 namespace entry {
-/// Fills every parameter from the seed, and touches nothing else.
+/// Fills every parameter and its scale from the seed, and touches nothing else.
 inline constexpr std::string_view init = "init";
+/// Casts the weights. Runs between any change to them (`init`, loading, `update`) and the next
+/// `prepare` or `eval_prepare`.
+inline constexpr std::string_view refresh = "refresh";
 inline constexpr std::string_view prepare = "prepare";
 inline constexpr std::string_view micro = "micro";
 inline constexpr std::string_view update = "update";
@@ -131,9 +144,16 @@ struct Manifest {
   std::string modelName;
   /// The options given to `trainc build`, which the compiler passes on unread.
   std::string buildOptions;
-  /// `avx2` (x86-64-v3) or `avx512` (x86-64-v4).
+  /// `avx2` (x86-64-v3), `avx512` (x86-64-v4) or `avx512_bf16` (that, with bf16 dot products).
   std::string cpuArch;
+  /// One line that says what is held in which format.
+  std::string precision;
+  /// Printed whenever the program starts.
+  std::vector<std::string> warnings;
   int64_t arenaBytes = 0;
+  /// The front of the arena, with every slot, scale and index check, and all else that outlives an
+  /// entry point. The rest holds temporaries.
+  int64_t stateBytes = 0;
   /// For each thread.
   int64_t scratchBytes = 0;
   /// False where the loss cannot be cut by examples. Such a program takes no filler rows.
@@ -143,7 +163,7 @@ struct Manifest {
   std::vector<IndexCheck> indexChecks;
   std::map<std::string, Slot, std::less<>> controls;
   std::vector<Kernel> kernels;
-  /// Every entry point is present; its launches run in order.
+  /// An entry point's launches run in order. One that has none may be left out.
   std::map<std::string, std::vector<Launch>, std::less<>> entries;
 };
 

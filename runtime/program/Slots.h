@@ -12,6 +12,8 @@ namespace trainc::runtime {
 inline int64_t byteWidth(ElementType type) {
   if (type == ElementType::Bool)
     return 1;
+  if (type == ElementType::BF16 || type == ElementType::F16)
+    return 2;
   return type == ElementType::I64 ? 8 : 4;
 }
 

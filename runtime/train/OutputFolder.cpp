@@ -42,13 +42,19 @@ void OutputFolder::appendLine(const std::string &line) {
   metricsBytes += std::ssize(line);
 }
 
-static std::string toJson(std::optional<float> loss) { return loss ? formatNumber(*loss) : "null"; }
+static std::string toJson(std::optional<float> number) {
+  return number ? formatNumber(*number) : "null";
+}
 
 void OutputFolder::recordStep(const StepRecord &record) {
+  std::string scaling;
+  if (record.lossScale)
+    scaling = concat(R"(, "loss_scale": )", formatNumber(double{*record.lossScale}),
+                     R"(, "skipped": )", record.gradNorm ? "false" : "true");
   appendLine(concat(R"({"step": )", record.step, R"(, "loss": )", toJson(record.loss),
-                    R"(, "grad_norm": )", formatNumber(record.gradNorm), R"(, "learning_rate": )",
+                    R"(, "grad_norm": )", toJson(record.gradNorm), R"(, "learning_rate": )",
                     formatNumber(record.learningRate), R"(, "step_seconds": )",
-                    formatNumber(record.seconds), "}\n"));
+                    formatNumber(record.seconds), scaling, "}\n"));
 }
 
 void OutputFolder::recordEvaluation(int64_t step, std::optional<float> loss) {

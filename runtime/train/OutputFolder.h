@@ -10,7 +10,10 @@ struct StepRecord {
   int64_t step = 0;
   /// Nothing where the step had no targets.
   std::optional<float> loss;
-  float gradNorm = 0;
+  /// Nothing where the step was skipped, as its gradients overflowed.
+  std::optional<float> gradNorm = 0;
+  /// The one used, under fp16.
+  std::optional<float> lossScale;
   double learningRate = 0;
   double seconds = 0;
   int64_t examples = 0;

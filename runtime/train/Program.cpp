@@ -4,7 +4,7 @@
 #include "runtime/support/Error.h"
 
 #include <cmath>
-#include <cstring>
+#include <utility>
 
 namespace trainc::runtime {
 
@@ -15,29 +15,25 @@ struct Program::Phase {
 };
 
 template <typename T>
-void Program::write(int64_t offset, T value) {
-  device.write(offset, std::as_bytes(std::span(&value, 1)));
-}
-
-template <typename T>
-T Program::read(int64_t offset) {
-  T value;
-  std::memcpy(&value, device.read(offset, sizeof value).data(), sizeof value);
-  return value;
-}
-
-template <typename T>
 void Program::setControl(std::string_view name, T value) {
   if (auto found = manifest.controls.find(name); found != manifest.controls.end())
-    write(found->second.offset, value);
+    device.writeScalar(found->second.offset, value);
 }
 
 float Program::readControl(std::string_view name, float fallback) {
   auto found = manifest.controls.find(name);
-  return found == manifest.controls.end() ? fallback : read<float>(found->second.offset);
+  return found == manifest.controls.end() ? fallback
+                                          : device.readScalar<float>(found->second.offset);
+}
+
+bool Program::hasLaunches(std::string_view entry) const {
+  auto found = manifest.entries.find(entry);
+  return found != manifest.entries.end() && !found->second.empty();
 }
 
 void Program::run(std::string_view entry, int64_t step, int64_t firstExample, int64_t rows) {
+  if (!hasLaunches(entry))
+    return;
   setControl(control::seed, seed);
   setControl(control::step, step);
   setControl(control::firstExample, firstExample);
@@ -45,7 +41,15 @@ void Program::run(std::string_view entry, int64_t step, int64_t firstExample, in
   device.run(entry);
 }
 
-void Program::initialize() { run(entry::init, 0, 0, 0); }
+void Program::initialize() { run(entry::init, 0); }
+
+void Program::setLossScale(float scale) { setControl(control::lossScale, scale); }
+
+std::optional<float> Program::lossScale() {
+  if (!manifest.controls.contains(control::lossScale))
+    return std::nullopt;
+  return readControl(control::lossScale, 1);
+}
 
 void Program::loadInputs(const Phase &phase, const Dataset &data,
                          std::span<const int64_t> examples) {
@@ -64,7 +68,7 @@ void Program::loadInputs(const Phase &phase, const Dataset &data,
 
 void Program::checkIndices(const Dataset &data, std::span<const int64_t> examples, int64_t step) {
   for (const IndexCheck &check : manifest.indexChecks) {
-    auto value = read<int64_t>(check.offset);
+    auto value = device.readScalar<int64_t>(check.offset);
     if (value == IndexCheck::noBadIndex)
       continue;
     std::vector<std::string> numbers;
@@ -84,7 +88,9 @@ std::optional<float> Program::computeLoss(const Phase &phase, const Dataset &dat
     run(entry, step, batch.positionOf(microBatch), std::ssize(examples));
     return examples;
   };
-  if (!manifest.entries.find(phase.prepare)->second.empty())
+  if (std::exchange(castsAreStale, false))
+    run(entry::refresh, step);
+  if (hasLaunches(phase.prepare))
     for (int64_t i = 0; i < batch.microBatches(); ++i)
       runOn(phase.prepare, i);
 
@@ -92,7 +98,7 @@ std::optional<float> Program::computeLoss(const Phase &phase, const Dataset &dat
   bool hasTargets = false;
   for (int64_t i = 0; i < batch.microBatches(); ++i) {
     for (const IndexCheck &check : manifest.indexChecks)
-      write(check.offset, IndexCheck::noBadIndex);
+      device.writeScalar(check.offset, IndexCheck::noBadIndex);
     checkIndices(data, runOn(phase.compute, i), step);
     sum += readControl(control::loss, NAN);
     hasTargets |= readControl(control::hasTargets, 1) != 0;
@@ -113,12 +119,12 @@ std::optional<float> Program::evaluate(const Dataset &data, const GlobalBatch &b
   return computeLoss({entry::evalPrepare, entry::eval, &Input::eval}, data, batch, step);
 }
 
-float Program::update(const UpdateSettings &settings, double learningRate,
-                      const GlobalBatch &batch) {
+std::optional<float> Program::update(const UpdateSettings &settings, double learningRate,
+                                     const GlobalBatch &batch, int64_t step) {
   auto set = [&](std::string_view name, double value) {
     setControl(name, static_cast<float>(value));
   };
-  auto count = static_cast<double>(++updates);
+  auto count = static_cast<double>(updates + 1);
   set(control::learningRate, learningRate);
   set(control::decayFactor, 1 - learningRate * settings.weightDecay);
   set(control::maxGradNorm, settings.maxGradNorm > 0 ? settings.maxGradNorm : INFINITY);
@@ -130,7 +136,11 @@ float Program::update(const UpdateSettings &settings, double learningRate,
   set(control::epsilon, settings.epsilon);
   set(control::stepSize, learningRate / (1 - std::pow(settings.beta1, count)));
   set(control::varianceCorrection, 1 / std::sqrt(1 - std::pow(settings.beta2, count)));
-  device.run(entry::update);
+  run(entry::update, step);
+  castsAreStale = true;
+  if (readControl(control::skipped, 0) != 0)
+    return std::nullopt;
+  ++updates;
   return readControl(control::gradNorm, 0);
 }
 

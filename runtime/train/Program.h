@@ -23,12 +23,18 @@ public:
 
   void initialize();
 
+  /// Only an fp16 program has a loss scale.
+  void setLossScale(float scale);
+  std::optional<float> lossScale();
+
   /// Sums the gradients of a step, and returns its loss; nothing where it has no targets.
   std::optional<float> computeGradients(const Dataset &data, const GlobalBatch &batch,
                                         int64_t step);
 
-  /// Applies the gradients of `batch`, and returns their norm before clipping.
-  float update(const UpdateSettings &settings, double learningRate, const GlobalBatch &batch);
+  /// Applies the gradients of `batch`, and returns their norm before clipping; nothing where they
+  /// overflowed under the loss scale, and the step was skipped.
+  std::optional<float> update(const UpdateSettings &settings, double learningRate,
+                              const GlobalBatch &batch, int64_t step);
 
   /// The loss with dropout off; nothing where there are no targets.
   std::optional<float> evaluate(const Dataset &data, const GlobalBatch &batch, int64_t step);
@@ -38,14 +44,11 @@ private:
 
   std::optional<float> computeLoss(const Phase &phase, const Dataset &data,
                                    const GlobalBatch &batch, int64_t step);
-  void run(std::string_view entry, int64_t step, int64_t firstExample, int64_t rows);
+  bool hasLaunches(std::string_view entry) const;
+  void run(std::string_view entry, int64_t step, int64_t firstExample = 0, int64_t rows = 0);
   void loadInputs(const Phase &phase, const Dataset &data, std::span<const int64_t> examples);
   void checkIndices(const Dataset &data, std::span<const int64_t> examples, int64_t step);
 
-  template <typename T>
-  void write(int64_t offset, T value);
-  template <typename T>
-  T read(int64_t offset);
   /// A program lists only the controls that it uses.
   template <typename T>
   void setControl(std::string_view name, T value);
@@ -54,8 +57,9 @@ private:
   const Manifest &manifest;
   Device &device;
   int64_t seed;
-  /// Adam's count, which a step without targets does not advance.
+  /// Adam's count, which neither a skipped step nor one without targets advances.
   int64_t updates = 0;
+  bool castsAreStale = true;
   std::vector<std::byte> row;
 };
 

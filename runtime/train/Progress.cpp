@@ -69,9 +69,13 @@ void Progress::drawBar() {
 }
 
 void Progress::printLine() {
-  printMessage(concat("step ", last.step, '/', totalSteps, "  ", describeLoss(sinceLine),
-                      std::setprecision(3), "  grad_norm ", last.gradNorm, "  lr ",
-                      last.learningRate, "  ", describePace(sinceLine)));
+  std::string gradients =
+      last.gradNorm ? concat("grad_norm ", std::setprecision(3), *last.gradNorm) : "skipped";
+  if (last.lossScale)
+    gradients += "  loss_scale " + formatNumber(double{*last.lossScale});
+  printMessage(concat("step ", last.step, '/', totalSteps, "  ", describeLoss(sinceLine), "  ",
+                      gradients, "  lr ", std::setprecision(3), last.learningRate, "  ",
+                      describePace(sinceLine)));
   sinceLine = {};
 }
 

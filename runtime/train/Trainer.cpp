@@ -92,6 +92,7 @@ public:
 
   void run() {
     loadWeights();
+    program.setLossScale(static_cast<float>(options.number("fp16_initial_scale")));
     OutputFolder output(options.text("output_dir"));
     refuseToOverwriteData(output);
     announce();
@@ -137,6 +138,9 @@ private:
         trained == all ? "" : concat(" (", trained, " trained)"), ", ",
         formatBytes(manifest.arenaBytes), "; ", countOf(sampler.examples, "example"), ", ",
         sampler.batchSize * sampler.accumulationSteps, " a step, ", countOf(totalSteps, "step")));
+    printMessage("precision: " + manifest.precision);
+    for (const std::string &warning : manifest.warnings)
+      warn(warning);
   }
 
   /// The steps between two events under a strategy; 0 for never.
@@ -178,17 +182,31 @@ private:
   StepRecord runStep(int64_t step) {
     GlobalBatch batch = training.sampler.batchOfStep(step);
     std::optional<float> loss = program.computeGradients(training.data, batch, step);
-    StepRecord record{
-        .step = step, .loss = loss, .learningRate = schedule(step), .examples = batch.size()};
+    StepRecord record{.step = step,
+                      .loss = loss,
+                      .lossScale = program.lossScale(),
+                      .learningRate = schedule(step - skippedSteps),
+                      .examples = batch.size()};
     if (!loss) {
       noteStepWithoutTargets(step);
       return record;
     }
     requireFinite(*loss, "loss", step);
-    record.gradNorm = program.update(updateSettings, record.learningRate, batch);
-    requireFinite(record.gradNorm, "gradient norm", step);
+    record.gradNorm = program.update(updateSettings, record.learningRate, batch, step);
+    if (record.gradNorm)
+      requireFinite(*record.gradNorm, "gradient norm", step);
+    else
+      noteSkippedStep(step, record.lossScale.value_or(1));
     lastLoss = loss;
     return record;
+  }
+
+  void noteSkippedStep(int64_t step, float lossScale) {
+    if (lossScale <= 1)
+      throw RunError("the gradients are non-finite at step ", step, " even at the loss scale ",
+                     lossScale,
+                     ", so the run stops; check the data, or use --mixed_precision bf16");
+    ++skippedSteps;
   }
 
   void noteStepWithoutTargets(int64_t step) {
@@ -224,6 +242,12 @@ private:
   void summarize(const OutputFolder &output, double seconds) const {
     if (stepsWithoutTargets > 0)
       warn(stepsWithoutTargets, " of ", countOf(totalSteps, "step"), " had no targets");
+    if (skippedSteps == totalSteps - stepsWithoutTargets && skippedSteps > 0)
+      warn("every step overflowed fp16 and was skipped, so the weights are unchanged; lower "
+           "--fp16_initial_scale");
+    else if (skippedSteps > 0)
+      note("skipped ", skippedSteps, " of ", countOf(totalSteps, "step"),
+           ", whose scaled gradients overflowed fp16");
     printResult(concat("trained ", countOf(totalSteps, "step"), " in ", formatDuration(seconds),
                        lastLoss ? concat(", loss ", *lastLoss) : "",
                        lastEvalLoss ? concat(", eval_loss ", *lastEvalLoss) : "", "; wrote ",
@@ -240,6 +264,8 @@ private:
   Schedule schedule;
   UpdateSettings updateSettings;
   int64_t stepsWithoutTargets = 0;
+  /// These do not advance the schedule.
+  int64_t skippedSteps = 0;
   std::optional<float> lastLoss;
   std::optional<float> lastEvalLoss;
 };

@@ -1,10 +1,12 @@
 #include "runtime/train/Weights.h"
 
+#include "runtime/files/NarrowFloats.h"
 #include "runtime/program/Slots.h"
 #include "runtime/support/Console.h"
 #include "runtime/support/Error.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace trainc::runtime {
 
@@ -82,20 +84,77 @@ StartingWeights::StartingWeights(const std::string &path, std::span<const Parame
          ", for which the model has no parameter: ", abbreviate(unused));
 }
 
+/// The largest power of two by which `values` can be multiplied and still fit f16.
+static float scaleForF16(const MappedFile &file, const StoredArray &values) {
+  // The scale and its inverse must both be normal numbers.
+  constexpr int largestExponent = 126;
+  double amax = 0;
+  forEachChunk(file, values, [&](int64_t, std::span<const float> chunk) {
+    for (float value : chunk)
+      amax = std::max<double>(amax, std::abs(value));
+  });
+  if (amax == 0 || std::isinf(amax))
+    return 1;
+  return std::ldexp(1.0F, std::min(std::ilogb(largestF16 / amax), largestExponent));
+}
+
+void StartingWeights::copy(const StoredArray &values, const Parameter &parameter,
+                           Device &device) const {
+  float scale = 1;
+  if (parameter.scaleOffset) {
+    scale = scaleForF16(file, values);
+    device.writeScalar(*parameter.scaleOffset, 1 / scale);
+  }
+  const Slot &slot = parameter.slot;
+  auto *encode = slot.type == ElementType::BF16 ? encodeBF16 : encodeF16;
+  std::vector<uint16_t> narrow;
+  forEachChunk(file, values, [&](int64_t first, std::span<const float> chunk) {
+    int64_t offset = slot.offset + first * byteWidth(slot.type);
+    if (slot.type == ElementType::F32)
+      return device.write(offset, std::as_bytes(chunk));
+    narrow.clear();
+    for (float value : chunk)
+      narrow.push_back(encode(value * scale));
+    device.write(offset, std::as_bytes(std::span(narrow)));
+  });
+}
+
 void StartingWeights::copyTo(Device &device) const {
   for (const auto &[parameter, tensor] : matches)
-    forEachChunk(file, tensor->elements, [&](int64_t first, std::span<const float> chunk) {
-      device.write(parameter->slot.offset + first * byteWidth(ElementType::F32),
-                   std::as_bytes(chunk));
-    });
+    copy(tensor->elements, *parameter, device);
+}
+
+static StoredType savedType(const Parameter &parameter) {
+  if (parameter.scaleOffset || parameter.slot.type == ElementType::F32)
+    return StoredType::F32;
+  return parameter.slot.type == ElementType::BF16 ? StoredType::BF16 : StoredType::F16;
+}
+
+/// The values in their saved type. Those that have a scale are widened into `buffer`.
+static std::span<const std::byte> savedBytes(const Parameter &parameter, Device &device,
+                                             std::vector<float> &buffer) {
+  const Slot &slot = parameter.slot;
+  if (!parameter.scaleOffset)
+    return device.read(slot.offset, byteSize(slot));
+  auto scale = device.readScalar<float>(*parameter.scaleOffset);
+  StoredArray stored{StoredType::F16, device.read(slot.offset, byteSize(slot)).data(),
+                     elementCount(slot.shape)};
+  buffer.resize(stored.size);
+  stored.read(0, std::span(buffer));
+  for (float &value : buffer)
+    value *= scale;
+  return std::as_bytes(std::span(buffer));
 }
 
 void saveWeights(const std::string &path, std::span<const Parameter> parameters, Device &device) {
+  std::vector<float> buffer;
   std::vector<TensorToWrite> tensors;
-  for (const Parameter &parameter : parameters)
-    tensors.push_back({parameter.name, StoredType::F32, parameter.slot.shape, [&] {
-                         return device.read(parameter.slot.offset, byteSize(parameter.slot));
-                       }});
+  // With the widest first, every tensor is aligned, as readers that map the file need.
+  for (StoredType type : {StoredType::F32, StoredType::BF16, StoredType::F16})
+    for (const Parameter &parameter : parameters)
+      if (savedType(parameter) == type)
+        tensors.push_back({parameter.name, type, parameter.slot.shape,
+                           [&] { return savedBytes(parameter, device, buffer); }});
   writeSafetensors(path, tensors);
 }
 

@@ -20,6 +20,7 @@ private:
   /// The tensor under any of the parameter's names, or null.
   const StoredTensor *match(const Parameter &parameter, std::vector<std::string> &unused) const;
   bool equal(const StoredArray &first, const StoredArray &second) const;
+  void copy(const StoredArray &values, const Parameter &parameter, Device &device) const;
 
   SafetensorsFile file;
   std::vector<std::pair<const Parameter *, const StoredTensor *>> matches;

@@ -61,6 +61,12 @@ void requireModelFile(const std::string &path) {
   requireReadableFile(path);
 }
 
+CpuArch cpuArchNamed(std::string_view name) {
+  if (name == "avx2")
+    return CpuArch::Avx2;
+  return name == "avx512" ? CpuArch::Avx512 : CpuArch::Avx512Bf16;
+}
+
 /// `embedded` holds every option that changes the program, resolved, and becomes the binary's
 /// defaults.
 CompileOptions toCompileOptions(const std::string &model, const Options &embedded) {
@@ -74,7 +80,8 @@ CompileOptions toCompileOptions(const std::string &model, const Options &embedde
       .averageTokens = embedded.flag("average_tokens_across_devices"),
       .optimizer = embedded.text("optim") == "sgd" ? Optimizer::Sgd : Optimizer::AdamW,
       .freeze = embedded.list("freeze"),
-      .cpuArch = embedded.text("cpu_arch") == "avx2" ? CpuArch::Avx2 : CpuArch::Avx512,
+      .precision = {},
+      .cpuArch = cpuArchNamed(embedded.text("cpu_arch")),
       .buildOptions = serializeOptions(embedded),
   };
 }
@@ -127,6 +134,8 @@ void build(std::span<const std::string> words) {
   if (stage.empty()) {
     CompiledProgram program;
     require(compile(options, program));
+    for (const std::string &warning : program.warnings)
+      warn(warning);
     refuseToOverwrite(output, program.sourceFiles);
     AtomicFile::replace(output, linkBinary(program.object), 0777);
     return;
