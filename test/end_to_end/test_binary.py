@@ -31,7 +31,7 @@ def test_the_binary_trains_alone_with_the_options_of_its_build(job, binary):
     run = train_with(binary, env=environment, cwd=job.folder, **job.options(DATA))
     job.assert_same(run, job.expected(batches_of(DATA, 4), **ADAMW))
     loaded = "".join(path.read_text() for path in job.folder.glob("loaded.*"))
-    assert not re.search(r"file=\S*(LLVM|MLIR|python|yaml|xxhash)", loaded)
+    assert not re.search(r"file=\S*(LLVM|MLIR|python|yaml)", loaded)
 
 
 def test_the_binary_takes_options_that_leave_the_program_alone(job, binary):

@@ -134,9 +134,8 @@ def test_a_bad_data_file(job, name, content, mentions):
     assert_refused(job, [name, *mentions], train_file=job.folder / name)
 
 
-def test_starting_weights_that_lack_a_parameter(job):
-    del job.weights["hidden.bias"]
-    assert_refused(job, ["hidden.bias"], init_from=job.save("bad", job.weights))
+def test_starting_weights_of_another_model(job):
+    assert_refused(job, ["bad.safetensors"], init_from=job.save("bad", {"x": np.ones(3)}))
 
 
 def test_starting_weights_of_another_shape(job):

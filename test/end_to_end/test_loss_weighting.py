@@ -86,7 +86,10 @@ def test_evaluation_leaves_training_as_it_was(job):
 UNCUTTABLE = {
     "the root of a mean": ("(w * x).square().mean().sqrt()", lambda x: np.sqrt(np.mean(x**2))),
     "pairs of examples": ("(w * x @ x.T).square().mean()", lambda x: np.mean((x @ x.T) ** 2)),
-    "a statistic of the batch": ("(w * x - x.mean(0)).square().mean()", lambda x: x.var(0).mean()),
+    "a statistic of the batch": (
+        "(x - (w * x).mean(0)).square().mean()",
+        lambda x: x.var(0).mean(),
+    ),
     "a maximum over examples": ("(w * x).amax(0).sum()", lambda x: x.max(0).sum()),
     "a product of two means": (
         "(w * x).mean() * (w * x).exp().mean()",

@@ -59,6 +59,15 @@ def test_starting_weights_of_any_float_type_become_f32(job, dtype):
     job.assert_same(run, job.expected(batches_of(DATA, 4)[:2], **SGD))
 
 
+def test_a_parameter_that_the_starting_weights_lack_is_drawn_and_reported(job):
+    del job.weights["hidden.bias"]
+    still = {**SGD, "learning_rate": 0}
+    run = job.run(DATA, init_from=job.save("partial", job.weights), **still)
+    drawn = job.run(DATA, init_from=None, **still).weights["hidden.bias"]
+    assert "hidden.bias" in run.messages
+    np.testing.assert_equal(run.weights, {**job.weights, "hidden.bias": drawn})
+
+
 def test_a_module_under_two_names_is_trained_and_saved_once(job):
     options = job.options(DATA, **ADAMW)
     job.assert_same(

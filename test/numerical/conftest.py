@@ -56,13 +56,18 @@ def cases_from_here(request):
 
 
 @pytest.fixture
-def outcome(request, case, layout, cpu_arch, outcomes, tmp_path):
+def result(request, case, layout, cpu_arch, outcomes, tmp_path):
+    """The case's outcome, or the error with which trainc stopped."""
     if (case, layout, cpu_arch) not in outcomes:
         cases = [case] if isinstance(case, Loss) else cases_from_here(request)[:CASES_PER_MODEL]
         samples = [sample_of(each, layout.examples) for each in cases]
         for each, result in zip(cases, measure(samples, layout, cpu_arch, tmp_path), strict=True):
             outcomes[each, layout, cpu_arch] = result
-    result = outcomes.pop((case, layout, cpu_arch))
+    return outcomes.pop((case, layout, cpu_arch))
+
+
+@pytest.fixture
+def outcome(case, result):
     if not isinstance(result, Outcome):
         pytest.fail(f"{case.definition('case')}\n{result}", pytrace=False)
     return result

@@ -20,17 +20,21 @@ ON_ANY_NUMBER = """
     exp2(x); expm1(x); square(x); sin(x); cos(x); sinh(x); cosh(x); tanh(x); erf(x); sigmoid(x);
     x ** 2; x.pow(3); 2 ** x; x ** 0 + x ** 1; 1 - x; x / 3; x % 0.7; x.detach() // 0.7 + x;
     x.fmod(0.7); clamp(x, -0.5, 0.8); x.clamp(min=0.1); x.clamp(max=-0.1); x.clamp_min(0.3);
-    x.clamp_max(0.3); x.detach() * x; (x * x.detach()).detach() + x
+    x.clamp_max(0.3); atan(3 * x); asinh(3 * x); erfc(x); frac(x);
+    nan_to_num(x.masked_fill(x > 1, inf), posinf=5.0); x.detach() * x;
+    (x * x.detach()).detach() + x
 """
 ON_POSITIVE_NUMBERS = """
     log(x); log2(x); log10(x); log1p(x); sqrt(x); rsqrt(x); reciprocal(x); 2 / x; tan(x / 2);
-    x ** 0.5; x ** -0.5; x ** -1; x ** -2; x ** 1.7; x ** x
+    x ** 0.5; x ** -0.5; x ** -1; x ** -2; x ** 1.7; asin(x / 1.5 - 0.9); acos(x / 1.5 - 0.9);
+    atanh(x / 3); acosh(x + 1); logit(x / 3); x ** x
 """
 ACTIVATIONS = """
     relu(x); relu6(x); leaky_relu(x); leaky_relu(x, negative_slope=0.2); elu(x); elu(x, alpha=0.5);
     selu(x); gelu(x); gelu(x, approximate='tanh'); silu(x); mish(x); softplus(x);
     softplus(x, beta=2, threshold=3); logsigmoid(x); softsign(x); hardtanh(x);
-    hardtanh(x, -0.3, 2.0); hardsigmoid(x); hardswish(x); relu(x).square(); glu(x)
+    hardtanh(x, -0.3, 2.0); hardsigmoid(x); hardswish(x); threshold(x, 0.5, -2.0); celu(x, 0.7);
+    tanhshrink(x); hardshrink(x); softshrink(x, 0.8); relu(x).square(); glu(x)
 """
 
 
@@ -102,8 +106,9 @@ OF_TWO = """
     maximum(a, b); minimum(a, b); max(a, b); a.min(b); b ** a; a % b; a % -b;
     a.detach() // b.detach() + a; add(a, b, alpha=3); a.sub(b, alpha=0.5); mul(a, b); div(a, b);
     div(a, b, rounding_mode='floor') * a; div(a, b, rounding_mode='trunc') * a; logaddexp(a, b);
-    lerp(a, b, 0.3); lerp(a, b, sigmoid(a)); clamp(a, -b, b); where(a > b, a, b * b);
-    where(a < 0, 0.5, b); where(a >= b, a, -2); where(a > 0, 1.0, -1.0) * b;
+    atan2(a, b - 1); hypot(a, b); xlogy(a, b); addcmul(a, a, b, value=2); addcdiv(a, a, b);
+    prelu(a, b[:, 0]); lerp(a, b, 0.3); lerp(a, b, sigmoid(a)); clamp(a, -b, b);
+    where(a > b, a, b * b); where(a < 0, 0.5, b); where(a >= b, a, -2); where(a > 0, 1.0, -1.0) * b;
     a.masked_fill(b > 1, 3.0); a.masked_fill(a < -b, -inf).exp(); (a < b) * a; (a <= b).float() + b;
     a * (a > b); a.ge(b) * b; lt(a, 0.2) * a; (floor(a) == floor(b)) * a; (floor(a) != 0) * a;
     ((a > 0) & (b > 1)) * a; ((a > 0) | (b > 1)) * a; ((a > 0) ^ (b > 1)) * a; ~(a > b) * a;
@@ -122,10 +127,11 @@ WITH_INTEGERS = """
     x * i; x + i / 4; (i + j) * x; (i - j) * 0.5 + x; (i * j).float() / 9 + x; (i - 5) // 3 * x;
     (i - 5) % 3 * x; (i - 5) // -3 * x; (i - 5) % -3 * x; (i - 5) // (j + 1) * x; i / (j + 1) * x;
     i ** 2 * x; -i * x; abs(i - j) * x; maximum(i, j) * x; clamp(i, 2, 7) * x; (i & 5) * x;
-    (i | j) * x; (i ^ j) * x; (i == j) * x; (i < 4.5) * x; where(i > j, i, x);
-    where(i > j, i, j) * x; (i > 3) + x; ((i > 3) + j) * x; (i > 3).long() * 3 * x;
-    (3 * x).long() * x; (3 * x).int() + x; i.bool() * x; i.type_as(x) * x; sqrt(i) * x; exp(-i) * x;
-    (i + 2 ** 40 - 2 ** 40) * x; (i * 100000007 * 1001 % 13) * x; (j + 2 ** 24 + 1 - 2 ** 24) * x
+    (i | j) * x; (i ^ j) * x; (i << j) * x; (i - 5 >> 1) * x; (i == j) * x; (i < 4.5) * x;
+    where(i > j, i, x); where(i > j, i, j) * x; (i > 3) + x; ((i > 3) + j) * x;
+    (i > 3).long() * 3 * x; (3 * x).long() * x; (3 * x).int() + x; i.bool() * x; i.type_as(x) * x;
+    sqrt(i) * x; exp(-i) * x; (i + 2 ** 40 - 2 ** 40) * x; (i * 100000007 * 1001 % 13) * x;
+    (j + 2 ** 24 + 1 - 2 ** 24) * x
 """
 
 

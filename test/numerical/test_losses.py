@@ -29,7 +29,12 @@ CLASSIFICATION = """
 REGRESSION = """
     mse_loss(x, y); mse_loss(y, x, reduction='sum'); mse_loss(x, y, reduction='none');
     l1_loss(x, y); smooth_l1_loss(x, y); smooth_l1_loss(x, y, beta=0.4);
-    huber_loss(x, y, delta=1.5); binary_cross_entropy(sigmoid(x), sigmoid(y));
+    huber_loss(x, y, delta=1.5); soft_margin_loss(x, sign(y));
+    multilabel_soft_margin_loss(x, (y > 0).float()); poisson_nll_loss(x, y.abs());
+    gaussian_nll_loss(x, y, x.exp()); hinge_embedding_loss(x, sign(y));
+    margin_ranking_loss(x, x * w, sign(y), margin=0.3); multi_margin_loss(x, y.argmax(1));
+    cosine_embedding_loss(x, y, sign(y[:, 0]), margin=-0.1); triplet_margin_loss(x, y, x * w);
+    binary_cross_entropy(sigmoid(x), sigmoid(y));
     binary_cross_entropy_with_logits(x, (y > 0).float());
     binary_cross_entropy_with_logits(100 * x, sigmoid(y), reduction='none');
     binary_cross_entropy_with_logits(x, sigmoid(y), weight=y.abs(), pos_weight=w.detach())

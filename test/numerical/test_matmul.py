@@ -75,6 +75,13 @@ def test_sizes_of_several_blocks(sample, outcome):
         Case("bmm(a, b)", a=[3, 7, 19], b=[3, 19, 5]),
         Case("a.matmul(b)", a=[3, 7, 19], b=[19, 5]),
         Case("dot(a, b)", a=[37], b=[37]),
+        Case("inner(a, b)", a=[3, 19], b=[2, 5, 19]),
+        Case("mv(a, b)", a=[7, 19], b=[19]),
+        Case("kron(a, b)", a=[2, 3], b=[5, 7]),
+        Case("tensordot(a, b)", a=[7, 3, 5], b=[3, 5, 19]),
+        Case("addmm(c, a, b, beta=0.5, alpha=2)", a=[7, 19], b=[19, 5], c=[5]),
+        Case("baddbmm(c, a, b, alpha=0.3)", a=[3, 7, 19], b=[3, 19, 5], c=[7, 5]),
+        Case("bilinear(a, b, w)", a=[7, 19], b=[7, 5], w=[3, 19, 5]),
         Case("outer(a, b)", a=[7], b=[37]),
     ]
 )

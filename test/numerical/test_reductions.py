@@ -39,6 +39,21 @@ def test_kinds_of_reduction(sample, outcome):
     sample.assert_matches(outcome)
 
 
+SCANS_AND_ORDER = """
+    x.cumprod(1); (x * (x > -1)).cumprod(-1); (x * (x > -1)).prod(1); x.cummax(-1)[0];
+    x.cummin(1)[0]; x.logcumsumexp(-1); (40 * x).logcumsumexp(1);
+    (x > 0).count_nonzero(-1) * x[..., 0]; x.sort()[0]; sort(x, 1, descending=True)[0];
+    x.argsort() * x; x.topk(3)[0]; x.topk(3)[1] * x[..., :3]; topk(x, 2, dim=1, largest=False)[0];
+    x.flatten().topk(70)[0]; x.median(-1)[0]; x[..., 1:].median(-1)[0];
+    bucketize(x, linspace(-1, 1, 5)) * x; isin(x.argsort(), arange(4) * 3) * x
+"""
+
+
+@each_expression(SCANS_AND_ORDER, x=[3, 5, 19])
+def test_scans_and_order(sample, outcome):
+    sample.assert_matches(outcome)
+
+
 LENGTHS = [1, 7, 8, 15, 16, 17, 63, 64, 65, 1031]
 LONG = [([200003], 0), ([3, 40009], 1), ([40009, 3], 0), ([5003, 33], 0), ([5, 4099, 17], 1)]
 
@@ -101,8 +116,9 @@ NORMS = """
     rms_norm(x, [19], w, eps=0.5); rms_norm(x * 1e-4, [19], w); rms_norm(x, [5, 19]);
     x * rsqrt(x.pow(2).mean(-1, keepdim=True) + 1e-6) * (1 + w);
     (x - x.mean(-1, keepdim=True)) / sqrt(x.var(-1, keepdim=True, unbiased=False) + 1e-5) * w + b;
-    normalize(x); normalize(x, dim=-1); normalize(x, p=1, dim=2); cosine_similarity(x, w, dim=-1);
-    cosine_similarity(x, x * w + b)
+    normalize(x); group_norm(x.mT[:, 1:], 3, w[1:], b[1:]); instance_norm(x);
+    pairwise_distance(x, w); cdist(x, x * w + b); normalize(x, dim=-1); normalize(x, p=1, dim=2);
+    cosine_similarity(x, w, dim=-1); cosine_similarity(x, x * w + b)
 """
 
 

@@ -16,26 +16,28 @@ VIEWS = """
     x[:, None].expand(3, 2, 5, 19).reshape(6, 95); x.repeat(2, 1, 3); x.repeat(2, 1, 1, 1);
     x.tile((2,)); x.repeat_interleave(3, dim=1); x.repeat_interleave(2, dim=-1); x.flip([-1]);
     flip(x, [0, 1]); x.roll(3, -1); roll(x, (-1, 2), (0, 1)); x.roll(7); x.tril(); x.triu(1);
-    tril(x.mT, diagonal=-2); x.diagonal(0, 1, 2); x[0].diagonal(2)
+    tril(x.mT, diagonal=-2); x.diagonal(0, 1, 2); x[0].diagonal(2); diag(x[0, 0], 1); diag_embed(x);
+    x[0].trace(); x.unfold(2, 4, 3); x.unfold(1, 2, 1);
+    mul(*meshgrid(x[0, 0], x[1, :, 0], indexing='xy'))
 """
 SLICES = """
     x[1]; x[-1]; x[1, 2, 3]; x[:, 1:]; x[:, :-1]; x[..., 1:18]; x[..., -3:]; x[..., ::2];
     x[..., 1::2]; x[::2, 1:4:2, 2::5]; x[..., 0]; x[:, -2, None, 3:100]; x[None, ..., None];
     x[..., 2:][..., ::3][..., 1:]; x[:, 1:] - x[:, :-1]; x.flatten()[7:200:3];
-    x.mT[:, 3:11].reshape(-1, 4); x.narrow(2, 3, 11); x.select(1, 3); x.chunk(2, dim=-1)[1];
-    x.chunk(3, 1)[2]; x.split(4, dim=-1)[-1]; split(x, [2, 16, 1], -1)[1];
-    x.unbind(1)[3] * x.unbind(1)[0]; x[..., 0:0].sum(-1) + x[..., 1]
+    x.mT[:, 3:11].reshape(-1, 4); x.narrow(2, 3, 11); x.tensor_split(4, -1)[3]; x.diff();
+    diff(x, 2, 1); x.select(1, 3); x.chunk(2, dim=-1)[1]; x.chunk(3, 1)[2]; x.split(4, dim=-1)[-1];
+    split(x, [2, 16, 1], -1)[1]; x.unbind(1)[3] * x.unbind(1)[0]; cat([x[..., 0:0], x], -1)
 """
 JOINS = """
     cat([x, y], dim=-1); cat([y, x, y * y], 2); cat([x, x]); cat((x, 2 * x), dim=1); cat([x]);
     cat([x.mT, y.mT], 1).mT; cat([x, y], -1)[..., 17:21]; cat([x, y], -1).reshape(-1, 13);
     cat([-x[..., 10:], x[..., :10]], -1); cat([x, ones(3, 5, 1)], -1); cat([y, y > 0], -1);
-    cat([cat([x, y], -1), cat([y, x], -1)], 1); cat(x.split(4, -1)[::-1], -1); stack([x, x * x]);
-    stack([x[..., :7], y], dim=-1).flatten(-2); stack([y, -y, y.exp()], 1);
-    stack([x.mean(), y.mean()]); pad(x, (2, 3)); pad(x, (0, 13), value=1.5); pad(x, [1, 0, 0, 2]);
-    pad(x, (0, 0, 1, -1)); pad(x, (-2, -3)); pad(x, (1, 1, 1, 1, 1, 1)).exp();
-    pad(x, (2, 3), mode='reflect'); pad(x, (2, 3), mode='replicate');
-    pad(x, (2, 3), mode='circular')
+    cat([cat([x, y], -1), cat([y, x], -1)], 1); cat(x.split(4, -1)[::-1], -1); hstack([x[0], y[0]]);
+    vstack([x[0], x[1, 0]]); stack([x, x * x]); stack([x[..., :7], y], dim=-1).flatten(-2);
+    stack([y, -y, y.exp()], 1); stack([x.mean(), y.mean()]); pad(x, (2, 3));
+    pad(x, (0, 13), value=1.5); pad(x, [1, 0, 0, 2]); pad(x, (0, 0, 1, -1)); pad(x, (-2, -3));
+    pad(x, (1, 1, 1, 1, 1, 1)).exp(); pad(x, (2, 3), mode='reflect');
+    pad(x, (2, 3), mode='replicate'); pad(x, (2, 3), mode='circular')
 """
 CONSTANTS = """
     x * arange(19); x * arange(3, 41, 2); x * arange(19, 0, -1); x * arange(0, 1.85, 0.1);
@@ -49,7 +51,11 @@ CONSTANT_INDICES = """
     x[:, [-1, 0]]; x[arange(3), arange(3) + 1]; x[:, arange(5), arange(5) * 4];
     x[arange(3)[:, None], arange(4)[None, :]]; x[arange(3), :, arange(3) * 5];
     x[0, 0][arange(10)[:, None] - arange(10)[None, :] + 9]; x.index_select(2, arange(40) % 7);
-    x.gather(2, x.argmax(2, keepdim=True)); x.gather(0, (x.abs() * 10).long() % 3)
+    x.take(arange(40) * 7); x.take_along_dim(x.argsort(1), 1); x.index_fill(2, arange(4) * 3, 0.5);
+    x.index_add(1, arange(5) % 2, x * x);
+    zeros_like(x).scatter(2, x.topk(2)[1], x.topk(2)[0].softmax(-1));
+    x.scatter(1, x.argmax(1, keepdim=True), 2.5); x.gather(2, x.argmax(2, keepdim=True));
+    x.gather(0, (x.abs() * 10).long() % 3)
 """
 
 
@@ -105,6 +111,12 @@ def test_larger_copies(sample, outcome):
         Case("x.gather(2, i)", x=Activation([7, 3]), i=Ids([7, 21], 3)),
         Case("gather(x, 1, i)", x=Activation([7, 19]), i=Ids([9, 19], 7)),
         Case("gather(x, 1, i)", x=Activation([7, 19]), i=Ids([2, 5], 7)),
+        Case(
+            "x.scatter_add(1, i, y)",
+            x=Activation([4, 19]),
+            y=Activation([9, 19]),
+            i=Ids([9, 19], 4),
+        ),
         Case("one_hot(i, 19).float() @ w", w=[19, 5], i=Ids([7], 19)),
     ]
 )

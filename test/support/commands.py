@@ -22,7 +22,12 @@ PLAIN_SGD = {"optim": "sgd", "lr_scheduler_type": "constant", "max_grad_norm": 0
 
 
 class UnexpectedStatus(AssertionError):
-    pass
+    def __init__(self, done, expected):
+        command = " ".join(done.args)
+        super().__init__(
+            f"exit status {done.returncode}, not {expected}: {command}\n{done.stderr[:4000]}"
+        )
+        self.done = done
 
 
 @dataclass
@@ -59,10 +64,7 @@ def call(*words, status=0, env=None, cwd=None, **options):
         timeout=TIMEOUT_SECONDS,
     )
     if done.returncode != status:
-        raise UnexpectedStatus(
-            f"exit status {done.returncode}, not {status}: {' '.join(command)}\n"
-            f"{done.stderr[:4000]}"
-        )
+        raise UnexpectedStatus(done, status)
     return done
 
 

@@ -29,6 +29,29 @@ def layer_norm(x, normalized_shape, weight=None, bias=None, eps=1e-5):
 
 
 @op
+def group_norm(x, num_groups, weight=None, bias=None, eps=1e-5):
+    groups = x.reshape(len(x), num_groups, -1)
+    normed = np.moveaxis(layer_norm(groups, groups.shape[2:], eps=eps).reshape(x.shape), 1, -1)
+    normed = normed * (1 if weight is None else weight) + (0 if bias is None else bias)
+    return np.moveaxis(normed, -1, 1)
+
+
+@op
+def instance_norm(x):
+    return group_norm(x, x.shape[1])
+
+
+@op
+def pairwise_distance(x, y, p=2, eps=1e-6):
+    return norm(x - y + eps, p, -1)
+
+
+@op
+def cdist(x, y, p=2):
+    return norm(x[..., :, None, :] - y[..., None, :, :], p, -1)
+
+
+@op
 def normalize(x, p=2, dim=1, eps=1e-12):
     return x / np.maximum(norm(x, p, dim, keepdim=True), eps)
 
@@ -152,3 +175,51 @@ def kl_div(log_probs, target, reduction="mean", log_target=False):
     if reduction == "batchmean":
         return np.sum(losses) / losses.shape[0]
     return reduce_loss(losses, reduction)
+
+
+@op
+def soft_margin_loss(x, target):
+    return -np.mean(logsigmoid(target * x))
+
+
+@op
+def multilabel_soft_margin_loss(x, target):
+    return binary_cross_entropy_with_logits(x, target)
+
+
+@op
+def poisson_nll_loss(log_rate, target):
+    return np.mean(np.exp(log_rate) - target * log_rate)
+
+
+@op
+def gaussian_nll_loss(mean, target, var):
+    return np.mean(np.log(var) + (mean - target) ** 2 / var) / 2
+
+
+@op
+def hinge_embedding_loss(x, target, margin=1.0):
+    return np.mean(np.where(target == 1, x, np.maximum(margin - x, 0)))
+
+
+@op
+def margin_ranking_loss(x, y, target, margin=0.0):
+    return np.mean(np.maximum(margin - target * (x - y), 0))
+
+
+@op
+def multi_margin_loss(x, target, margin=1.0):
+    wrong = np.arange(x.shape[1]) != target[:, None]
+    return np.mean(wrong * np.maximum(margin + x - np.take_along_axis(x, target[:, None], 1), 0))
+
+
+@op
+def cosine_embedding_loss(x, y, target, margin=0.0):
+    cosine = cosine_similarity(x, y)
+    return np.mean(np.where(target == 1, 1 - cosine, np.maximum(cosine - margin, 0)))
+
+
+@op
+def triplet_margin_loss(anchor, positive, negative, margin=1.0):
+    nearer = pairwise_distance(anchor, positive) - pairwise_distance(anchor, negative)
+    return np.mean(np.maximum(nearer + margin, 0))

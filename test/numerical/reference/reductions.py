@@ -40,12 +40,26 @@ define(
     min=extreme(np.min, np.argmin, np.minimum),
     std=lambda *arguments, **keywords: np.sqrt(var(*arguments, **keywords)),
     cumsum=lambda x, dim: np.cumsum(x, dim),
+    cumprod=lambda x, dim: np.cumprod(x, dim),
+    cummax=lambda x, dim: [np.maximum.accumulate(x, dim)],
+    cummin=lambda x, dim: [np.minimum.accumulate(x, dim)],
+    logcumsumexp=lambda x, dim: np.logaddexp.accumulate(x, dim),
+    count_nonzero=lambda x, dim=None: np.count_nonzero(x, dim),
+    bucketize=lambda x, boundaries: np.searchsorted(boundaries, x),
+    isin=np.isin,
     softmax=lambda x, dim: np.exp(log_softmax(x, dim)),
     matmul=np.matmul,
     mm=np.matmul,
     bmm=np.matmul,
     dot=np.dot,
     outer=np.outer,
+    inner=np.inner,
+    mv=np.matmul,
+    kron=np.kron,
+    tensordot=lambda x, y, dims=2: np.tensordot(x, y, dims),
+    addmm=lambda bias, x, y, beta=1, alpha=1: beta * bias + alpha * x @ y,
+    baddbmm=lambda bias, x, y, beta=1, alpha=1: beta * bias + alpha * x @ y,
+    bilinear=lambda x, y, weight: np.einsum("...i,oij,...j->...o", x, weight, y),
     einsum=np.einsum,
 )
 
@@ -74,3 +88,24 @@ def logsumexp(x, dim, keepdim=False):
 @op
 def log_softmax(x, dim):
     return x - logsumexp(x, dim, keepdim=True)
+
+
+@op
+def argsort(x, dim=-1, descending=False):
+    return np.argsort(-x if descending else x, dim, kind="stable")
+
+
+@op
+def sort(x, dim=-1, descending=False):
+    order = argsort(x, dim, descending)
+    return [np.take_along_axis(x, order, dim), order]
+
+
+@op
+def topk(x, k, dim=-1, largest=True):
+    return [np.take(part, range(k), dim) for part in sort(x, dim, largest)]
+
+
+@op
+def median(x, dim):
+    return [np.take(part, (x.shape[dim] - 1) // 2, dim) for part in sort(x, dim)]

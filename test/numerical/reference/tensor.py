@@ -22,6 +22,12 @@ class Tensor:
     def __getitem__(self, index):
         return Tensor(self.array[unwrap(index)])
 
+    def __len__(self):
+        return len(self.array)
+
+    def numel(self):
+        return self.array.size
+
     def size(self, dim=None):
         return self.shape if dim is None else self.shape[dim]
 
@@ -80,7 +86,22 @@ def define_operators():
         lifted = on_tensors(getattr(operator, name))
         setattr(Tensor, f"__{name}__", lifted)
         setattr(Tensor, f"__r{name}__", lambda self, other, lifted=lifted: lifted(other, self))
-    for name in ["and", "or", "xor", "lt", "le", "gt", "ge", "eq", "ne", "neg", "pos", "invert"]:
+    for name in [
+        "and",
+        "or",
+        "xor",
+        "lshift",
+        "rshift",
+        "lt",
+        "le",
+        "gt",
+        "ge",
+        "eq",
+        "ne",
+        "neg",
+        "pos",
+        "invert",
+    ]:
         setattr(Tensor, f"__{name}__", on_tensors(getattr(operator, f"__{name}__")))
 
 

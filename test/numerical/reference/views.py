@@ -49,6 +49,16 @@ define(
     tril=lambda x, diagonal=0: np.tril(x, diagonal),
     triu=lambda x, diagonal=0: np.triu(x, diagonal),
     diagonal=lambda x, offset=0, dim1=0, dim2=1: np.diagonal(x, offset, dim1, dim2),
+    diag=lambda x, diagonal=0: np.diag(x, diagonal),
+    diag_embed=lambda x: x[..., None] * np.eye(x.shape[-1]),
+    trace=np.trace,
+    diff=lambda x, n=1, dim=-1: np.diff(x, n, dim),
+    hstack=np.hstack,
+    vstack=np.vstack,
+    tensor_split=lambda x, sections, dim=0: np.array_split(x, sections, dim),
+    meshgrid=lambda *vectors, indexing: list(np.meshgrid(*vectors, indexing=indexing)),
+    take=np.take,
+    take_along_dim=np.take_along_axis,
     one_hot=lambda x, num_classes: (x[..., None] == np.arange(num_classes)).astype(np.int64),
     embedding=lambda ids, weight: weight[ids],
 )
@@ -103,7 +113,47 @@ def pad(x, widths, mode="constant", value=0.0):
 
 
 @op
+def unfold(x, dimension, size, step):
+    windows = np.lib.stride_tricks.sliding_window_view(x, size, dimension)
+    dimension %= x.ndim
+    return np.take(windows, range(0, windows.shape[dimension], step), dimension)
+
+
+def positions(dim, index):
+    """The elements that `index` names: along `dim` by its values, elsewhere by its own position."""
+    grid = list(np.indices(index.shape))
+    grid[dim] = index
+    return tuple(grid)
+
+
+@op
 def gather(x, dim, index):
-    positions = list(np.indices(index.shape))
-    positions[dim] = index
-    return x[tuple(positions)]
+    return x[positions(dim, index)]
+
+
+@op
+def scatter(x, dim, index, src):
+    x = x.copy()
+    x[positions(dim, index)] = src
+    return x
+
+
+@op
+def scatter_add(x, dim, index, src):
+    x = x.copy()
+    np.add.at(x, positions(dim, index), src)
+    return x
+
+
+@op
+def index_add(x, dim, index, source):
+    x = x.copy()
+    np.add.at(np.moveaxis(x, dim, 0), index, np.moveaxis(source, dim, 0))
+    return x
+
+
+@op
+def index_fill(x, dim, index, value):
+    x = x.copy()
+    np.moveaxis(x, dim, 0)[index] = value
+    return x
