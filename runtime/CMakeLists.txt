@@ -9,6 +9,7 @@ add_library(trainc_runtime STATIC
   cpu/CpuDevice.cpp
   cpu/Pages.cpp
   cpu/Processor.cpp
+  cpu/Resources.cpp
   cpu/ThreadPool.cpp
   data/Dataset.cpp
   data/Permutation.cpp
@@ -28,6 +29,7 @@ add_library(trainc_runtime STATIC
   options/OptionChecks.cpp
   options/OptionTable.cpp
   options/Options.cpp
+  options/Precision.cpp
   support/Console.cpp
   support/Error.cpp
   support/Text.cpp

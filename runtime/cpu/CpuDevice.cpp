@@ -1,6 +1,7 @@
 #include "runtime/cpu/CpuDevice.h"
 
 #include "runtime/cpu/Processor.h"
+#include "runtime/cpu/Resources.h"
 #include "runtime/cpu/ThreadPool.h"
 #include "runtime/options/Option.h"
 #include "runtime/support/Error.h"
@@ -85,7 +86,10 @@ private:
 
 std::unique_ptr<Device> createCpuDevice(const Manifest &manifest, CpuCode code, int threads) {
   requireCpuArch(manifest.cpuArch);
-  return std::make_unique<CpuDevice>(manifest, code, threads > 0 ? threads : usableCpus());
+  if (threads == 0)
+    threads = usableCpus();
+  requireMemory(manifest.arenaBytes + threads * manifest.scratchBytes);
+  return std::make_unique<CpuDevice>(manifest, code, threads);
 }
 
 } // namespace trainc::runtime

@@ -2,6 +2,7 @@
 
 #include "runtime/cpu/Processor.h"
 #include "runtime/options/CommandLine.h"
+#include "runtime/options/Precision.h"
 #include "runtime/support/Error.h"
 
 #include <algorithm>
@@ -12,19 +13,17 @@ namespace trainc::runtime {
 static constexpr char flagSeparator = '\0';
 
 static OptionValue sortedIfList(OptionValue value) {
-  if (auto *items = std::get_if<TextList>(&value)) {
-    std::sort(items->begin(), items->end());
-    items->erase(std::unique(items->begin(), items->end()), items->end());
-  }
+  if (auto *items = std::get_if<TextList>(&value))
+    return sortedSet(*items);
   return value;
 }
 
 static bool isAuto(const OptionValue &value) { return value == OptionValue(std::string("auto")); }
 
 Options resolveProgramOptions(const Options &options) {
-  Options resolved;
+  Options resolved = resolvePrecision(options).options;
   for (const Option &option : optionTable()) {
-    if (option.effect != OptionEffect::Program)
+    if (option.effect != OptionEffect::Program || decidesPrecision(option))
       continue;
     OptionValue value = sortedIfList(options.value(option.name));
     if (option.name == "target" && isAuto(value))
@@ -36,6 +35,19 @@ Options resolveProgramOptions(const Options &options) {
     resolved.add(option, {value, ""});
   }
   return resolved;
+}
+
+Options withoutProgramOptions(Options options) {
+  for (const Option &option : optionTable())
+    if (option.effect == OptionEffect::Program)
+      options.remove(option.name);
+  return options;
+}
+
+Options resolveBuildOptions(const Options &options) {
+  Options all = withoutProgramOptions(options);
+  all.override(resolveProgramOptions(options));
+  return all;
 }
 
 std::string serializeOptions(const Options &options) {
@@ -56,6 +68,32 @@ static std::string asFlags(const Option &option, const OptionValue &value) {
   return concat(flag, ' ', join(words, option.type == OptionType::Map ? " " + flag + " " : " "));
 }
 
+static std::string asFlags(const Options &options) {
+  TextList flags;
+  for (const auto &[option, setting] : options.settings())
+    flags.push_back(asFlags(*option, setting.value));
+  return join(flags, " ");
+}
+
+static std::string askToRebuild(std::string_view subject, std::string_view fixed,
+                                std::string_view wanted) {
+  return concat(subject, " changes the program, and this binary was built with ", fixed,
+                "; rebuild it: trainc build MODEL -o BINARY with ", wanted);
+}
+
+/// A precision has many spellings, so it is compared as a whole.
+static void findPrecisionChange(const Options &built, const Options &merged, TextList &mistakes) {
+  std::string fixed = asFlags(resolvePrecision(built).options);
+  std::string wanted = asFlags(resolvePrecision(merged).options);
+  if (wanted == fixed)
+    return;
+  TextList causes;
+  for (const auto &[option, setting] : merged.settings())
+    if (decidesPrecision(*option) && setting.value != built.value(option->name))
+      causes.push_back(merged.quote(option->name));
+  mistakes.push_back(askToRebuild(join(causes, " with "), fixed, wanted));
+}
+
 Options applyToBuild(const Options &built, const Options &given) {
   Options merged = built;
   merged.override(given);
@@ -63,14 +101,13 @@ Options applyToBuild(const Options &built, const Options &given) {
   for (const auto &[option, setting] : given.settings()) {
     OptionValue fixed = built.value(option->name);
     OptionValue wanted = sortedIfList(merged.value(option->name));
-    if (option->effect != OptionEffect::Program || wanted == fixed || isAuto(wanted) ||
-        !option->supports(wanted))
+    if (option->effect != OptionEffect::Program || decidesPrecision(*option) || wanted == fixed ||
+        isAuto(wanted) || !option->supports(wanted))
       continue;
-    mistakes.push_back(concat(given.subject(option->name), " changes the program, and this binary ",
-                              "was built with ", asFlags(*option, fixed),
-                              "; rebuild it: trainc build MODEL -o BINARY with ",
-                              asFlags(*option, wanted)));
+    mistakes.push_back(askToRebuild(given.subject(option->name), asFlags(*option, fixed),
+                                    asFlags(*option, wanted)));
   }
+  findPrecisionChange(built, merged, mistakes);
   if (!mistakes.empty())
     throw InputError(join(mistakes, "\n"));
   return merged;

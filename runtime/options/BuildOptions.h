@@ -9,6 +9,11 @@ namespace trainc::runtime {
 /// programs have equal options.
 Options resolveProgramOptions(const Options &options);
 
+Options withoutProgramOptions(Options options);
+
+/// The options that change the program, resolved, and the others as they were given.
+Options resolveBuildOptions(const Options &options);
+
 /// The text of `Manifest::buildOptions`.
 std::string serializeOptions(const Options &options);
 Options deserializeOptions(std::string_view text);

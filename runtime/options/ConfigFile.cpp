@@ -181,7 +181,9 @@ private:
     if (!node.IsSequence() || (option.type != OptionType::List && option.type != OptionType::Map))
       throw InputError(subject, " cannot be a ", node.IsMap() ? "map" : "list");
 
+    // An empty list stays empty, whatever the default.
     Options items;
+    items.set(option.name, option.parse("", subject));
     for (const YAML::Node &item : node) {
       if (!item.IsScalar())
         throw InputError(subject, " takes a list of plain values");

@@ -29,7 +29,7 @@ static std::string describeRange(const Option &option) {
   if (!std::isfinite(option.most))
     return lower;
   return concat(lower, option.excludesMost ? " and below " : " and at most ",
-                static_cast<int64_t>(option.most));
+                formatNumber(option.most));
 }
 
 static std::optional<std::string> parseChoice(const Option &option, std::string_view text) {
@@ -141,6 +141,12 @@ struct WordWriter {
 } // namespace
 
 TextList toWords(const OptionValue &value) { return std::visit(WordWriter(), value); }
+
+TextList sortedSet(TextList items) {
+  std::ranges::sort(items);
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+  return items;
+}
 
 std::string toText(const OptionValue &value) { return join(toWords(value), " "); }
 

@@ -65,6 +65,9 @@ struct Option {
 /// Takes the spellings of YAML 1.1 and of accelerate, in any case.
 std::optional<bool> parseBool(std::string_view text);
 
+/// Sorted, without repeats.
+TextList sortedSet(TextList items);
+
 /// The words that `Option::parse` reads back as `value`.
 TextList toWords(const OptionValue &value);
 /// The words, for a message.

@@ -1,5 +1,6 @@
 #include "runtime/options/OptionChecks.h"
 
+#include "runtime/options/Precision.h"
 #include "runtime/support/Console.h"
 #include "runtime/support/Error.h"
 
@@ -19,9 +20,8 @@ static std::string describeUnavailable(const Option &option, const Options::Sett
 
 static void findContradictions(const Options &options, TextList &mistakes) {
   auto contradict = [&](std::string_view first, std::string_view second) {
-    mistakes.push_back(concat(options.subject(first), " ", toText(options.value(first)),
-                              " contradicts ", options.subject(second), " ",
-                              toText(options.value(second)), "; give only one"));
+    mistakes.push_back(
+        concat(options.quote(first), " contradicts ", options.quote(second), ": give only one"));
   };
   if (options.number("warmup_steps") > 0 && options.number("warmup_ratio") > 0 &&
       (options.number("warmup_steps") != options.number("warmup_ratio") ||
@@ -30,6 +30,11 @@ static void findContradictions(const Options &options, TextList &mistakes) {
   if (options.isGiven("shuffle") && options.isGiven("train_sampling_strategy") &&
       options.flag("shuffle") != (options.text("train_sampling_strategy") == "random"))
     contradict("shuffle", "train_sampling_strategy");
+  try {
+    resolvePrecision(options);
+  } catch (const InputError &error) {
+    mistakes.emplace_back(error.what());
+  }
 }
 
 static void findBadCounts(const Options &options, TextList &mistakes) {
@@ -66,13 +71,15 @@ std::vector<IdleOption> findIdleOptions(const Options &options) {
   auto idleIf = [&](bool condition, std::initializer_list<std::string_view> names,
                     std::string_view reason) {
     for (std::string_view name : names) {
-      auto found = options.settings().find(&optionNamed(name));
-      if (condition && found != options.settings().end() && !found->second.builtIn)
-        idle.push_back({found->first, std::string(reason)});
+      const Options::Setting *setting = options.find(name);
+      if (condition && setting && !setting->builtIn)
+        idle.push_back({&optionNamed(name), std::string(reason)});
     }
   };
   for (const auto &[option, setting] : options.settings())
     idleIf(option->effect == OptionEffect::None, {option->name}, option->help);
+  for (const IdleOption &unused : resolvePrecision(options).idle)
+    idleIf(true, {unused.option->name}, unused.reason);
 
   idleIf(options.integer("max_steps") > 0, {"num_train_epochs"}, "--max_steps is set");
   idleIf(options.text("optim") == "sgd", {"adam_beta1", "adam_beta2", "adam_epsilon"},

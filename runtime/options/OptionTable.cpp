@@ -45,6 +45,7 @@ public:
     addProgram();
     addData();
     addOptimizer();
+    addPrecision();
     addOutput();
     addIneffective();
     addUnavailable();
@@ -82,6 +83,7 @@ private:
   void addProgram();
   void addData();
   void addOptimizer();
+  void addPrecision();
   void addOutput();
   void addIneffective();
   void addUnavailable();
@@ -89,6 +91,9 @@ private:
 
 /// Keeps the products of these sizes far from overflow.
 constexpr double largestBatch = 1 << 30;
+
+constexpr string_view floatTypes = "fp32=f32=float32=torch.float32 bf16=bfloat16=torch.bfloat16 "
+                                   "fp16=f16=float16=half=torch.float16";
 
 // clang-format off
 void Table::addProgram() {
@@ -160,6 +165,51 @@ void Table::addOptimizer() {
   });
 }
 
+void Table::addPrecision() {
+  group(precisionGroup, {
+    Row("mixed_precision", Choice, "no", "The format of the products' operands; fp8 is bf16 with FP8 linear layers.")
+        .among("no bf16 fp16 fp8").changesProgram(),
+    Row("bf16", Bool, "false", "true is --mixed_precision bf16, unless that is fp8; false defers to it.")
+        .changesProgram(),
+    Row("fp16", Bool, "false", "true is --mixed_precision fp16; false defers to it.").changesProgram(),
+    Row("fp16_initial_scale", Number, "65536", "The first loss scale under fp16.")
+        .atLeast(1e-30).atMost(1e38),
+    Row("master_dtype", Choice, "fp32", "The format of weights, gradient sums and optimizer state.")
+        .among(floatTypes).only("fp32 bf16").changesProgram(),
+    Row("param_dtype", Choice, "", "Rounds every parameter before use, and not only in products.")
+        .among(floatTypes).changesProgram(),
+    Row("buffer_dtype", Choice, "fp32", "Rounds the tensors that the model lists as numbers.")
+        .among(floatTypes).changesProgram(),
+    Row("fp8_backend", Choice, "", "Whose FP8 recipes to follow. Default: the recipe's, else AO.")
+        .among("AO TE MSAMP=MS-AMP").changesProgram(),
+    Row("fp8_recipe", Choice, "", "How FP8 scales are found. Default: tensorwise for AO, else delayed.")
+        .among("tensorwise rowwise rowwise_with_gw_hp delayed blockwise").changesProgram(),
+    Row("fp8_exclude", List, "auto",
+        "The linear layers that stay in bf16: globs, auto (the first and the last), or none.")
+        .changesProgram(),
+    Row("fp8_format", Choice, "",
+        "TE: HYBRID has E5M2 gradients. Default: HYBRID for delayed, E4M3 for blockwise.")
+        .among("HYBRID E4M3 E5M2").changesProgram(),
+    Row("fp8_amax_history_len", Integer, "1024", "TE, delayed: the steps that the algorithm max looks back.")
+        .atLeast(1).atMost(1 << 20).alias("fp8_amax_history_length").changesProgram(),
+    Row("fp8_amax_compute_algo", Choice, "most_recent", "TE, delayed: which past maximum sets the scale.")
+        .among("max most_recent").alias("fp8_amax_compute_algorithm").changesProgram(),
+    Row("fp8_margin", Integer, "0", "TE, delayed: headroom, in powers of two.")
+        .atMost(64).changesProgram(),
+    Row("fp8_interval", Integer, "1", "TE, delayed: steps between updates of the scales.")
+        .atLeast(1).atMost(1 << 20).changesProgram(),
+    Row("fp8_override_linear_precision", List, "false,false,false",
+        "TE: whether the forward, input-gradient and weight-gradient products stay in bf16.")
+        .changesProgram(),
+    Row("fp8_use_autocast_during_eval", Bool, "false", "TE: evaluates in FP8 too, as AO and MSAMP always do.")
+        .changesProgram(),
+    Row("fp8_use_mxfp8_block_scaling", Bool, "false", "TE: MXFP8 is not available, so true is refused.")
+        .changesProgram(),
+    Row("fp8_opt_level", Choice, "O2", "MSAMP: O1 stores weights and gradients narrow, and O2 also AdamW's moments.")
+        .among("O1 O2").alias("fp8_optimization_level").changesProgram(),
+  });
+}
+
 void Table::addOutput() {
   group("Evaluation and output", {
     Row("output_dir", Text, "trainer_output", "Gets model.safetensors and metrics.jsonl."),
@@ -184,12 +234,17 @@ void Table::addIneffective() {
     Row("compute_environment", Choice).among("LOCAL_MACHINE AMAZON_SAGEMAKER").only("LOCAL_MACHINE"),
     Row("use_cpu", Bool).alias("cpu"), {"gpu_ids", List}, {"debug", Bool},
     {"main_process_ip", Text}, {"main_process_port", Integer}, {"rdzv_backend", Text},
-    {"rdzv_conf", Text}, {"same_network", Bool}, {"enable_cpu_affinity", Bool}, {"tf32", Bool},
+    {"rdzv_conf", Text}, {"same_network", Bool}, {"enable_cpu_affinity", Bool},
     {"ddp_timeout", Integer}, {"ddp_backend", Text}, {"ddp_find_unused_parameters", Bool},
     {"main_training_function", Text}, {"downcast_bf16", Bool}, {"tpu_name", Text},
     {"tpu_zone", Text}, {"tpu_use_cluster", Bool}, {"tpu_use_sudo", Bool}, {"tpu_vm", List},
     {"tpu_env", List}, {"command_file", Text}, {"commands", List},
   });
+  withoutEffect("one process neither reduces gradients nor gathers weights", {
+    Row("reduce_dtype", Choice).among(floatTypes), {"fp8_enable_fsdp_float8_all_gather", Bool},
+  });
+  withoutEffect("the CPU has no TF32 products", {{"tf32", Bool}});
+  withoutEffect("every dimension of an FP8 product is always padded", {{"fp8_pad_inner_dim", Bool}});
   withoutEffect("the model is always compiled", {
     {"dynamo_config", Map}, {"dynamo_backend", Text}, {"dynamo_mode", Text},
     {"dynamo_use_fullgraph", Bool}, {"dynamo_use_dynamic", Bool},
@@ -210,23 +265,6 @@ void Table::addIneffective() {
 }
 
 void Table::addUnavailable() {
-  unavailable("mixed precision", {
-    Row("mixed_precision", Choice, "no").among("no fp16 bf16 fp8"),
-    {"bf16", Bool, "false"}, {"fp16", Bool, "false"}, {"fp16_initial_scale", Number, "65536"},
-    Row("param_dtype", Text).only("fp32 f32 float32"),
-    Row("reduce_dtype", Text).only("fp32 f32 float32"),
-    Row("buffer_dtype", Text).only("fp32 f32 float32"),
-    Row("master_dtype", Text).only("fp32 f32 float32"),
-  });
-  unavailable("FP8", {
-    {"fp8_backend", Text}, {"fp8_recipe", Text}, {"fp8_exclude", List}, {"fp8_format", Text},
-    Row("fp8_amax_history_len", Integer).alias("fp8_amax_history_length"),
-    Row("fp8_amax_compute_algo", Text).alias("fp8_amax_compute_algorithm"),
-    Row("fp8_opt_level", Text).alias("fp8_optimization_level"),
-    {"fp8_margin", Integer}, {"fp8_interval", Integer}, {"fp8_override_linear_precision", List},
-    {"fp8_use_autocast_during_eval", Bool}, {"fp8_use_mxfp8_block_scaling", Bool},
-    {"fp8_pad_inner_dim", Bool}, {"fp8_enable_fsdp_float8_all_gather", Bool},
-  });
   unavailable("training in several processes", {
     Row("distributed_type", Choice, "NO")
         .among("NO MULTI_CPU MULTI_GPU FSDP DEEPSPEED MEGATRON_LM XLA MULTI_NPU MULTI_MLU "

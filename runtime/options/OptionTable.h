@@ -7,6 +7,8 @@
 
 namespace trainc::runtime {
 
+inline constexpr std::string_view precisionGroup = "Precision";
+
 /// In the order of the help.
 std::span<const Option> optionTable();
 

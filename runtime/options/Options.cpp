@@ -51,16 +51,27 @@ void Options::markBuiltIn() {
     setting.builtIn = true;
 }
 
+const Options::Setting *Options::find(std::string_view name) const {
+  auto found = given.find(&optionNamed(name));
+  return found == given.end() ? nullptr : &found->second;
+}
+
 OptionValue Options::value(std::string_view name) const {
-  const Option &option = optionNamed(name);
-  auto found = given.find(&option);
-  return found == given.end() ? option.defaultValue() : found->second.value;
+  const Setting *setting = find(name);
+  return setting ? setting->value : optionNamed(name).defaultValue();
 }
 
 std::string Options::subject(std::string_view name) const {
-  const Option &option = optionNamed(name);
-  auto found = given.find(&option);
-  return subjectOf(option, found == given.end() ? "" : found->second.place);
+  const Setting *setting = find(name);
+  return subjectOf(optionNamed(name), setting ? setting->place : "");
+}
+
+std::string Options::quote(std::string_view name) const {
+  const Setting *setting = find(name);
+  if (setting && !setting->place.empty())
+    return concat(name, ": ", toText(setting->value), " (", setting->place, ')');
+  return concat(setting && setting->builtIn ? "this binary's " : "", subject(name), ' ',
+                toText(value(name)));
 }
 
 TextList Options::toFlags() const {

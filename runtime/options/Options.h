@@ -17,6 +17,9 @@ public:
 
   /// Adds a setting to one layer. Lists and maps grow; two different scalars are refused.
   void add(const Option &option, Setting setting);
+  void set(std::string_view name, OptionValue value) {
+    given[&optionNamed(name)] = {std::move(value), ""};
+  }
   void remove(std::string_view name) { given.erase(&optionNamed(name)); }
   /// Lays `higher` over these options. Only `-D` is merged, name by name.
   void override(const Options &higher);
@@ -25,6 +28,8 @@ public:
   /// In the order of the table.
   const std::map<const Option *, Setting> &settings() const { return given; }
   bool isGiven(std::string_view name) const { return given.contains(&optionNamed(name)); }
+  /// Null where it was not given.
+  const Setting *find(std::string_view name) const;
 
   OptionValue value(std::string_view name) const;
   bool flag(std::string_view name) const { return std::get<bool>(value(name)); }
@@ -36,6 +41,8 @@ public:
 
   /// Names an option the way it was given: `--seed`, or `config.yaml:3: seed`.
   std::string subject(std::string_view name) const;
+  /// Its value and where that came from: `--seed 1`, or `seed: 1 (config.yaml:3)`.
+  std::string quote(std::string_view name) const;
 
   /// Flags that give the same settings.
   TextList toFlags() const;

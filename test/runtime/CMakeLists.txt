@@ -4,13 +4,15 @@ add_executable(trainc_runtime_tests
   DataTest.cpp
   FilesTest.cpp
   OptionsTest.cpp
+  PrecisionTest.cpp
   ScheduleTest.cpp
   ToyProgram.cpp
-  TrainerTest.cpp)
+  TrainerTest.cpp
+  WeightsTest.cpp)
 set_target_properties(trainc_runtime_tests PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(trainc_runtime_tests PRIVATE -O0)
 target_compile_definitions(trainc_runtime_tests PRIVATE TRAINC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_precompile_headers(trainc_runtime_tests PRIVATE <gmock/gmock.h> <filesystem> <fstream>)
-target_link_libraries(trainc_runtime_tests PRIVATE trainc_binaries GTest::gmock_main)
+target_link_libraries(trainc_runtime_tests PRIVATE trainc_binaries trainc_compile_options GTest::gmock_main)
 gtest_discover_tests(trainc_runtime_tests DISCOVERY_MODE PRE_TEST)

@@ -1,4 +1,6 @@
+#include "runtime/cpu/CpuDevice.h"
 #include "runtime/cpu/Processor.h"
+#include "runtime/cpu/Resources.h"
 #include "runtime/cpu/ThreadPool.h"
 #include "test/runtime/Support.h"
 
@@ -86,6 +88,9 @@ TEST(Processor, MissingInstructionsAreNamed) {
   EXPECT_THAT(errorOf<RunError>([] { requireCpuArch("avx512", "avx2"); }),
               mentions("AVX-512", "--cpu_arch avx2"));
   EXPECT_THAT(errorOf<RunError>([] { requireCpuArch("avx2", ""); }), mentions("lacks AVX2"));
+  EXPECT_NO_THROW(requireCpuArch("avx512", "avx512_bf16"));
+  EXPECT_THAT(errorOf<RunError>([] { requireCpuArch("avx512_bf16", "avx512"); }),
+              mentions("with bf16", "rebuild it with --cpu_arch avx512"));
 }
 
 TEST(Processor, AffinityLimitsTheThreads) {
@@ -97,6 +102,42 @@ TEST(Processor, AffinityLimitsTheThreads) {
   }).join();
 }
 
+TEST(CpuDevice, PoisonFillsTemporariesAndScratchBeforeEachEntryPoint) {
+  // Adds the temporary and the scratch to the state, and clears both.
+  TraincKernel kernel = [](void *const *arguments, int64_t, int64_t, void *scratch) {
+    auto *arena = static_cast<uint8_t *>(arguments[0]);
+    ++arena[0];
+    arena[1] = std::exchange(arena[3], 0);
+    arena[2] = std::exchange(static_cast<uint8_t *>(scratch)[63], 0);
+  };
+  Manifest manifest;
+  manifest.cpuArch = "avx2";
+  manifest.stateBytes = 3;
+  manifest.arenaBytes = 4;
+  manifest.scratchBytes = 64;
+  manifest.kernels = {{"probe"}};
+  manifest.entries["micro"] = {{0, {Argument{}}}};
+  auto stateWith = [&](const char *setting) {
+    setenv("TRAINC_POISON_ARENA", setting, 1);
+    std::unique_ptr<Device> device = createCpuDevice(manifest, {&kernel, nullptr}, 2);
+    device->run("micro");
+    device->run("micro");
+    return device->readScalar<std::array<uint8_t, 3>>(0);
+  };
+  EXPECT_THAT(stateWith("1"), testing::ElementsAre(2, 0xff, 0xff));
+  EXPECT_THAT(stateWith("0"), testing::ElementsAre(2, 0, 0));
+  EXPECT_THAT(errorOf([&] { stateWith("much"); }), mentions("TRAINC_POISON_ARENA", "much"));
+  unsetenv("TRAINC_POISON_ARENA");
+}
+
+TEST(Memory, TooLittleIsRefusedWithBothFigures) {
+  EXPECT_NO_THROW(requireMemory(1 << 20, 1 << 20));
+  EXPECT_THAT(errorOf<RunError>([] { requireMemory(3 << 20, 2 << 20); }),
+              mentions("needs 3.0 MiB", "control group allows 2.0 MiB"));
+  EXPECT_THAT(errorOf<RunError>([] { requireMemory(int64_t{1} << 49, INT64_MAX); }),
+              mentions("512.0 TiB", "this machine has"));
+}
+
 using Cgroups = FolderTest;
 
 TEST_F(Cgroups, Version2TakesTheTightestAncestor) {
@@ -106,6 +147,17 @@ TEST_F(Cgroups, Version2TakesTheTightestAncestor) {
   writeFile("sys/fs/cgroup/a/b/cpu.max", "800000 100000\n");
   writeFile("sys/fs/cgroup/a/cpu.max", "250000 100000\n");
   EXPECT_EQ(cgroupCpuQuota(folder.path()), 2.5);
+}
+
+TEST_F(Cgroups, LimitMemoryInBothVersions) {
+  writeFile("proc/self/cgroup", "0::/a/b\n");
+  writeFile("sys/fs/cgroup/a/b/memory.max", "max\n");
+  EXPECT_EQ(cgroupMemoryLimit(folder.path()), std::nullopt);
+  writeFile("sys/fs/cgroup/a/memory.max", "8589934592\n");
+  EXPECT_EQ(cgroupMemoryLimit(folder.path()), int64_t{8} << 30);
+  writeFile("proc/self/cgroup", "4:cpu:/a\n3:memory:/docker/x\n");
+  writeFile("sys/fs/cgroup/memory/memory.limit_in_bytes", "4096\n");
+  EXPECT_EQ(cgroupMemoryLimit(folder.path()), 4096);
 }
 
 TEST_F(Cgroups, Version1IsFoundInsideAContainer) {

@@ -119,9 +119,9 @@ TEST(Flags, ContradictionsAreRefused) {
 
 TEST(Flags, WhatIsNotAvailableIsRefusedUnlessNeutral) {
   for (const char *flags :
-       {"--mixed_precision bf16", "--bf16", "--fp8_backend TE", "--num_processes 2",
-        "--target cuda", "--save_steps 5", "--resume_from_checkpoint true", "--use_peft",
-        "--packing", "--report_to wandb", "--memory_limit 1GiB", "--gradient_checkpointing",
+       {"--master_dtype fp16", "--label_smoothing_factor 0.1", "--num_processes 2", "--target cuda",
+        "--save_steps 5", "--resume_from_checkpoint true", "--use_peft", "--packing",
+        "--report_to wandb", "--memory_limit 1GiB", "--gradient_checkpointing",
         "--lr_scheduler_type greedy"})
     EXPECT_THAT(refusalOf(flags), mentions(split(flags, ' ')[0], "not available"));
   EXPECT_EQ(
@@ -185,8 +185,8 @@ TEST(Config, MistakesHaveTheirLines) {
       mentions("c.yaml:2: unknown key 'max_step'", "'max_steps'", "c.yaml:3: learning_rate"));
   EXPECT_THAT(configErrorOf("fsdp_config:\n  fsdp_verison: 2\n"),
               mentions("c.yaml:2:", "fsdp_version"));
-  EXPECT_THAT(configErrorOf("fp8_config:\n  amax_history_length: 32\n"),
-              mentions("c.yaml:2: fp8_amax_history_len", "not available"));
+  EXPECT_THAT(configErrorOf("fp8_config:\n  amax_history_length: 0\n"),
+              mentions("c.yaml:2: fp8_amax_history_len", "at least 1"));
   EXPECT_THAT(configErrorOf("seed: 1\nseed: 2\n"), mentions("c.yaml:2:", "c.yaml:1"));
   EXPECT_THAT(configErrorOf("seed: 1\nmax_grad_norm:\n"), mentions("c.yaml:2:", "no value"));
   EXPECT_THAT(configErrorOf("seed: [1]\n"), mentions("c.yaml:1:", "list"));
@@ -220,8 +220,7 @@ TEST_F(ConfigFile, MustBeReadable) {
 
 TEST(BuildOptions, BecomeTheBinarysDefaults) {
   Options given = optionsOf("--learning_rate 0.1 --seed 5 -D a=1 -D b=2 --freeze y x --optim sgd");
-  given.override(resolveProgramOptions(given));
-  Options built = deserializeOptions(serializeOptions(given));
+  Options built = buildWith(given);
   Options options =
       applyToBuild(built, optionsOf("--seed 6 -D a=1 --freeze x,y --optim sgd --target auto"));
   EXPECT_EQ(options.number("learning_rate"), 0.1);

@@ -4,6 +4,7 @@
 #include "runtime/files/MappedFile.h"
 #include "runtime/files/Safetensors.h"
 #include "runtime/files/TemporaryFolder.h"
+#include "runtime/options/BuildOptions.h"
 #include "runtime/options/CommandLine.h"
 #include "runtime/support/Error.h"
 
@@ -44,6 +45,11 @@ inline std::string messagesOf(const std::function<void()> &action) {
 /// Flags, separated by spaces.
 inline Options optionsOf(std::string_view flags) {
   return parseCommandLine(split(flags, ' ')).options;
+}
+
+/// What a binary finds in its manifest.
+inline Options buildWith(const Options &given) {
+  return deserializeOptions(serializeOptions(resolveBuildOptions(given)));
 }
 
 template <typename T>

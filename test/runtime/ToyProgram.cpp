@@ -1,5 +1,7 @@
 #include "test/runtime/ToyProgram.h"
 
+#include "runtime/files/NarrowFloats.h"
+
 #include <array>
 #include <cmath>
 #include <cstddef>
@@ -13,12 +15,15 @@ constexpr int64_t indexLimit = 1000;
 struct Arena {
   int64_t seed, firstExample, rows, badIndex;
   float loss, hasTargets, stepSize, gradScale, gradNorm;
-  float w, spare, gradient, targets;
+  float lossScale, skipped;
+  float w, castW, spare, gradient, targets;
   std::array<float, 32> x;
   std::array<int32_t, 32> y;
 };
 
 void init(Arena &arena) { arena.w = arena.spare = static_cast<float>(arena.seed); }
+
+void refresh(Arena &arena) { arena.castW = arena.w; }
 
 void prepare(Arena &arena) {
   if (arena.firstExample == 0)
@@ -39,7 +44,7 @@ void micro(Arena &arena) {
       arena.badIndex = static_cast<int64_t>(arena.x[i]);
     if (arena.y[i] == ignored)
       continue;
-    float error = arena.w * arena.x[i] - static_cast<float>(arena.y[i]);
+    float error = arena.castW * arena.x[i] - static_cast<float>(arena.y[i]);
     arena.loss += error * error / count;
     arena.gradient += 2 * error * arena.x[i] / count;
   }
@@ -47,6 +52,13 @@ void micro(Arena &arena) {
 
 void update(Arena &arena) {
   arena.gradNorm = std::abs(arena.gradient * arena.gradScale);
+  if (arena.lossScale > 0) {
+    arena.skipped = arena.gradNorm * arena.lossScale > largestF16 ? 1 : 0;
+    if (arena.skipped != 0) {
+      arena.lossScale /= 2;
+      return;
+    }
+  }
   arena.w -= arena.stepSize * arena.gradient * arena.gradScale;
 }
 
@@ -56,8 +68,8 @@ void kernel(void *const *arguments, int64_t, int64_t, void *) {
 }
 
 template <bool cutsBatch>
-constexpr std::array<TraincKernel, 4> kernels = {kernel<init>, kernel<prepare>,
-                                                 kernel<micro<cutsBatch>>, kernel<update>};
+constexpr std::array<TraincKernel, 5> kernels = {
+    kernel<init>, kernel<prepare>, kernel<micro<cutsBatch>>, kernel<update>, kernel<refresh>};
 
 } // namespace
 
@@ -70,7 +82,9 @@ Manifest createManifest(int64_t batchSize, int64_t evalBatchSize, bool cutsBatch
   Manifest manifest;
   manifest.modelName = "Toy";
   manifest.cpuArch = "avx2";
-  manifest.arenaBytes = sizeof(Arena);
+  manifest.precision = "all f32";
+  manifest.warnings = {"this is a toy"};
+  manifest.arenaBytes = manifest.stateBytes = sizeof(Arena);
   manifest.cutsBatch = cutsBatch;
   manifest.parameters = {{"w", {"alias"}, {F32, {}, offsetof(Arena, w)}},
                          {"spare", {}, {F32, {}, offsetof(Arena, spare)}, false}};
@@ -95,7 +109,7 @@ Manifest createManifest(int64_t batchSize, int64_t evalBatchSize, bool cutsBatch
   addControl(control::gradScale, F32, offsetof(Arena, gradScale));
   addControl(control::gradNorm, F32, offsetof(Arena, gradNorm));
 
-  manifest.kernels = {{"init"}, {"prepare"}, {"micro"}, {"update"}};
+  manifest.kernels = {{"init"}, {"prepare"}, {"micro"}, {"update"}, {"refresh"}};
   auto addEntry = [&](std::string_view name, int64_t kernelIndex) {
     manifest.entries.emplace(name, std::vector{Launch{kernelIndex, {Argument{}}}});
   };
@@ -105,7 +119,14 @@ Manifest createManifest(int64_t batchSize, int64_t evalBatchSize, bool cutsBatch
   addEntry(entry::micro, 2);
   addEntry(entry::eval, 2);
   addEntry(entry::update, 3);
+  addEntry(entry::refresh, 4);
   return manifest;
+}
+
+void addLossScale(Manifest &manifest) {
+  manifest.controls.emplace(control::lossScale,
+                            Slot{ElementType::F32, {}, offsetof(Arena, lossScale)});
+  manifest.controls.emplace(control::skipped, Slot{ElementType::F32, {}, offsetof(Arena, skipped)});
 }
 
 } // namespace trainc::runtime::toy

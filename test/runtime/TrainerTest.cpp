@@ -30,6 +30,8 @@ protected:
     Manifest manifest = parseManifest(serializeManifest(
         toy::createManifest(options.integer("per_device_train_batch_size"),
                             options.integer("per_device_eval_batch_size"), cutsBatch)));
+    if (options.flag("fp16"))
+      toy::addLossScale(manifest);
     return messagesOf(
         [&] { train(manifest, *createCpuDevice(manifest, toy::code(cutsBatch), 1), options); });
   }
@@ -90,6 +92,54 @@ TEST_F(Training, AStepWithoutTargetsAdvancesTheScheduleButNotAdam) {
   EXPECT_THAT(series("loss"), ElementsAre(IsNan(), 1));
   EXPECT_THAT(series("learning_rate"), ElementsAre(0.1, 0.05));
   EXPECT_THAT(weight(), near(1 - 0.05 / (1 - 0.5) * 2));
+}
+
+TEST_F(Training, ASkippedStepAdvancesNeitherTheScheduleNorAdam) {
+  // The gradient is 2, which overflows at the scales 65536 and 32768.
+  writeExamples({1}, {0});
+  EXPECT_THAT(run("--fp16 --max_steps 4 --adam_beta1 0.5 --lr_scheduler_type linear"),
+              mentions("skipped 2 of 4 steps", "skipped  loss_scale 65536"));
+  EXPECT_THAT(series("loss_scale"), ElementsAre(65536, 32768, 16384, 16384));
+  EXPECT_THAT(series("step", R"("skipped": true)"), ElementsAre(1, 2));
+  EXPECT_THAT(series("step", R"("skipped": false)"), ElementsAre(3, 4));
+  EXPECT_THAT(series("step", R"("grad_norm": null)"), ElementsAre(1, 2));
+  EXPECT_THAT(series("learning_rate"), ElementsAre(0.1, 0.1, 0.1, near(0.075)));
+  double first = 1 - 0.1 / (1 - 0.5) * 2;
+  EXPECT_THAT(weight(), near(first - 0.075 / (1 - 0.25) * 2 * first));
+}
+
+TEST_F(Training, AnOverflowAtTheScaleOneStopsTheRun) {
+  writeExamples({900}, {0});
+  EXPECT_THAT(run("--fp16"), mentions("every step overflowed", "--fp16_initial_scale"));
+  EXPECT_EQ(weight(), 1);
+  EXPECT_THAT(failureOf<RunError>("--fp16 --fp16_initial_scale 4 --max_steps 9"),
+              mentions("non-finite", "step 3", "loss scale 1"));
+  EXPECT_THAT(series("loss_scale"), ElementsAre(4, 2));
+}
+
+TEST_F(Training, StartsWithTheCompilersWords) {
+  writeExamples({1}, {0});
+  EXPECT_THAT(run(""), mentions("\nprecision: all f32\n", "\nwarning: this is a toy\n"));
+  EXPECT_THAT(series("loss_scale"), testing::IsEmpty());
+}
+
+TEST_F(Training, EvaluationSeesTheLatestWeights) {
+  std::string file = writeExamples({1}, {0});
+  run("--max_steps 2 --eval_on_start --eval_strategy epoch --validation_file " + file);
+  EXPECT_THAT(series("eval_loss"), ElementsAre(1, near(0.64), near(0.64 * 0.64)));
+}
+
+TEST_F(Training, EitherOptionKeepsTheFilesOrder) {
+  writeExamples({1, 2, 3, 4, 5, 6}, {0, 0, 0, 0, 0, 0});
+  auto lossesWith = [&](const std::string &flags) {
+    run("--per_device_train_batch_size 1 --max_steps 6 --learning_rate 0 " + flags);
+    return series("loss");
+  };
+  std::vector<double> inOrder = {1, 4, 9, 16, 25, 36};
+  EXPECT_EQ(lossesWith("--shuffle false"), inOrder);
+  EXPECT_EQ(lossesWith("--train_sampling_strategy sequential"), inOrder);
+  EXPECT_NE(lossesWith("--shuffle true"), inOrder);
+  EXPECT_EQ(lossesWith("--train_sampling_strategy random"), lossesWith("--shuffle true"));
 }
 
 TEST_F(Training, EpochsAreCountedAsTheTrainerDoes) {

@@ -13,6 +13,7 @@
 #include "runtime/train/Schedule.h"
 #include "runtime/train/Trainer.h"
 #include "tools/driver/BinaryCache.h"
+#include "tools/driver/CompileOptions.h"
 #include "tools/driver/Linker.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -61,31 +62,6 @@ void requireModelFile(const std::string &path) {
   requireReadableFile(path);
 }
 
-CpuArch cpuArchNamed(std::string_view name) {
-  if (name == "avx2")
-    return CpuArch::Avx2;
-  return name == "avx512" ? CpuArch::Avx512 : CpuArch::Avx512Bf16;
-}
-
-/// `embedded` holds every option that changes the program, resolved, and becomes the binary's
-/// defaults.
-CompileOptions toCompileOptions(const std::string &model, const Options &embedded) {
-  TextMap defines = embedded.map("defines");
-  return {
-      .modelPath = model,
-      .defines = {defines.begin(), defines.end()},
-      .batchSize = embedded.integer("per_device_train_batch_size"),
-      .evalBatchSize = embedded.integer("per_device_eval_batch_size"),
-      .accumulationSteps = embedded.integer("gradient_accumulation_steps"),
-      .averageTokens = embedded.flag("average_tokens_across_devices"),
-      .optimizer = embedded.text("optim") == "sgd" ? Optimizer::Sgd : Optimizer::AdamW,
-      .freeze = embedded.list("freeze"),
-      .precision = {},
-      .cpuArch = cpuArchNamed(embedded.text("cpu_arch")),
-      .buildOptions = serializeOptions(embedded),
-  };
-}
-
 void announce(const Options &program, std::string_view action, const std::string &model) {
   printMessage(concat("target ", program.text("target"), " (", program.text("cpu_arch"),
                       "): ", action, ' ', model));
@@ -101,7 +77,7 @@ void refuseToOverwrite(const std::string &output, std::span<const std::string> i
 void requireStage(const std::string &stage) {
   if (llvm::is_contained(stages(), stage))
     return;
-  bool isKnown = llvm::is_contained(TextList{"json", "autocast", "fp8", "shard", "ptx"}, stage);
+  bool isKnown = llvm::is_contained(TextList{"json", "shard", "ptx"}, stage);
   throw InputError("--emit ", stage, isKnown ? " is not available in this version" : " is no stage",
                    "; the stages are ", join(stages()), isKnown ? "" : suggest(stage, stages()));
 }
@@ -124,8 +100,7 @@ void build(std::span<const std::string> words) {
     AtomicFile::requireWritable(output);
   }
 
-  Options embedded = given;
-  embedded.override(resolveProgramOptions(given));
+  Options embedded = resolveBuildOptions(given);
   CompileOptions options = toCompileOptions(command.model, embedded);
   if (stage.empty())
     announce(embedded, "compiling", command.model);
@@ -178,7 +153,7 @@ std::string findOrBuild(const std::string &model, const Options &given) {
   std::string binary = findOrBuild(command.model, command.options);
 
   // The config file is not read again, as it may have been a pipe; nor is any note repeated.
-  Options passed = command.options;
+  Options passed = withoutProgramOptions(command.options);
   for (const IdleOption &idle : findIdleOptions(command.options))
     passed.remove(idle.option->name);
   TextList flags = passed.toFlags();

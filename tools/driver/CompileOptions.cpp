@@ -1,0 +1,94 @@
+#include "tools/driver/CompileOptions.h"
+
+#include "runtime/options/BuildOptions.h"
+
+using namespace trainc::runtime;
+
+namespace trainc::driver {
+
+static CpuArch cpuArchNamed(std::string_view name) {
+  if (name == "avx2")
+    return CpuArch::Avx2;
+  return name == "avx512" ? CpuArch::Avx512 : CpuArch::Avx512Bf16;
+}
+
+/// Takes a dtype, or a value of `mixed_precision`.
+static FloatFormat formatNamed(std::string_view name) {
+  if (name == "bf16" || name == "fp8")
+    return FloatFormat::Bf16;
+  return name == "fp16" ? FloatFormat::F16 : FloatFormat::F32;
+}
+
+static Fp8Recipe recipeNamed(std::string_view name) {
+  static const std::map<std::string_view, Fp8Recipe> recipes = {
+      {"tensorwise", Fp8Recipe::Tensorwise},
+      {"rowwise", Fp8Recipe::Rowwise},
+      {"rowwise_with_gw_hp", Fp8Recipe::RowwiseWithGwHp},
+      {"delayed", Fp8Recipe::Delayed},
+      {"blockwise", Fp8Recipe::Blockwise}};
+  return recipes.at(name);
+}
+
+static void applyTransformerEngine(const Options &options, Fp8Options &fp8) {
+  fp8.hybrid = options.text("fp8_format") == "HYBRID";
+  if (options.text("fp8_amax_compute_algo") == "max")
+    fp8.historyLength = options.integer("fp8_amax_history_len");
+  fp8.margin = options.integer("fp8_margin");
+  fp8.interval = options.integer("fp8_interval");
+  TextList wide = options.list("fp8_override_linear_precision");
+  fp8.wideForward = wide[0] == "true";
+  fp8.wideInputGrad = wide[1] == "true";
+  fp8.wideWeightGrad = wide[2] == "true";
+  fp8.wideEvaluation = !options.flag("fp8_use_autocast_during_eval");
+}
+
+static Fp8Options toFp8Options(const Options &options) {
+  constexpr int64_t msampHistoryLength = 16;
+  Fp8Options fp8;
+  fp8.recipe = recipeNamed(options.text("fp8_recipe"));
+  fp8.exclude = options.list("fp8_exclude");
+  fp8.excludeEnds = std::erase(fp8.exclude, "auto") > 0;
+  std::erase(fp8.exclude, "none");
+
+  std::string backend = options.text("fp8_backend");
+  if (backend == "AO") {
+    fp8.hybrid = fp8.recipe == Fp8Recipe::Tensorwise;
+  } else if (backend == "TE") {
+    applyTransformerEngine(options, fp8);
+  } else {
+    fp8.hybrid = true;
+    fp8.historyLength = msampHistoryLength;
+    fp8.msamp = options.text("fp8_opt_level") == "O1" ? MsampLevel::O1 : MsampLevel::O2;
+  }
+  return fp8;
+}
+
+static PrecisionOptions toPrecisionOptions(const Options &options) {
+  PrecisionOptions precision;
+  precision.compute = formatNamed(options.text("mixed_precision"));
+  if (options.text("mixed_precision") == "fp8")
+    precision.fp8 = toFp8Options(options);
+  precision.master = formatNamed(options.text("master_dtype"));
+  precision.castParameters = options.isGiven("param_dtype");
+  precision.buffers = formatNamed(options.text("buffer_dtype"));
+  return precision;
+}
+
+CompileOptions toCompileOptions(const std::string &model, const Options &embedded) {
+  TextMap defines = embedded.map("defines");
+  return {
+      .modelPath = model,
+      .defines = {defines.begin(), defines.end()},
+      .batchSize = embedded.integer("per_device_train_batch_size"),
+      .evalBatchSize = embedded.integer("per_device_eval_batch_size"),
+      .accumulationSteps = embedded.integer("gradient_accumulation_steps"),
+      .averageTokens = embedded.flag("average_tokens_across_devices"),
+      .optimizer = embedded.text("optim") == "sgd" ? Optimizer::Sgd : Optimizer::AdamW,
+      .freeze = embedded.list("freeze"),
+      .precision = toPrecisionOptions(embedded),
+      .cpuArch = cpuArchNamed(embedded.text("cpu_arch")),
+      .buildOptions = serializeOptions(embedded),
+  };
+}
+
+} // namespace trainc::driver
