@@ -3,8 +3,6 @@
 #include "frontend/eval/Interpreter.h"
 #include "frontend/eval/Modules.h"
 
-using llvm::StringRef;
-
 namespace trainc::frontend {
 
 static const ast::Function &findModel(const SourceFile &file) {
@@ -50,7 +48,7 @@ Tensor Interpreter::declareInput(const ast::Parameter &input) {
          input.name, describe(annotation));
   if (scope().file.globals->findOwn("batch"))
     fail("the program assigns to 'batch', which --per_device_train_batch_size sets");
-if (type->shape.empty() || type->shape.front() != options.batchSize)
+  if (type->shape.empty() || type->shape.front() != options.batchSize)
     fail("the first size of the input '{0}' must be 'batch'", input.name);
   return graphHere().addInput(input.name, type->shape, type->type);
 }

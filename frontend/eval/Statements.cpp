@@ -164,7 +164,7 @@ Interpreter::Flow Interpreter::execute(const ast::Import &statement) {
 Interpreter::Flow Interpreter::execute(const ast::ImportFrom &statement) {
   Scope &imported = importFile(statement.file);
   for (const ast::ImportFrom::Item &item : statement.items) {
-    locate(SMLoc::getFromPointer(item.name.data()));
+    locate(locationOf(item.name));
     scope().values[item.alias] = getAttribute(&imported, item.name);
   }
   if (statement.items.empty()) {

@@ -22,8 +22,8 @@ void Emitter::checkLimits() {
   }
 }
 
-void Emitter::warn(std::string message) {
-  warnings.try_emplace(sourcePosition(getLoc()), std::move(message));
+void Emitter::warn(const std::string &message) {
+  warnings.try_emplace(sourcePosition(getLoc()), message);
 }
 
 mlir::Type Emitter::elementType(DType type) {

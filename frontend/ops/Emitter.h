@@ -30,7 +30,7 @@ public:
   void checkLimits();
 
   /// Records a likely mistake at the current line, once for each place in the source.
-  void warn(std::string message);
+  void warn(const std::string &message);
 
   /// Tells apart the ops that draw random numbers.
   int64_t takeRandomStream() { return randomStreams++; }

@@ -18,7 +18,7 @@ static mlir::func::FuncOp createForward(mlir::ModuleOp module) {
 [[noreturn]] static void failAtOp(mlir::Operation *op, std::string message) {
   Error error(std::move(message));
   error.graphLocation = op->getLoc();
-  throw error;
+  throw Error(std::move(error));
 }
 
 Graph::Graph(mlir::MLIRContext &context, Heap &heap)

@@ -126,7 +126,7 @@ void requireFeatures(Tensor input, Tensor weight, Sizes sizes) {
   }
   if (sizes.size() == 1)
     error.featureMismatch = {input, sizes.front()};
-  throw error;
+  throw Error(std::move(error));
 }
 
 int64_t axisOf(Tensor tensor, int64_t dim, int64_t added) {

@@ -58,7 +58,12 @@ template <typename... Args>
 [[noreturn]] void failOn(llvm::ArrayRef<mlir::Value> operands, const char *format, Args &&...args) {
   Error error(llvm::formatv(format, std::forward<Args>(args)...).str());
   error.operands = operands.vec();
-  throw error;
+  throw Error(std::move(error));
+}
+
+/// Where a part of a source buffer starts.
+inline llvm::SMLoc locationOf(llvm::StringRef text) {
+  return llvm::SMLoc::getFromPointer(text.begin());
 }
 
 /// An op's location without the module path around it.

@@ -1,7 +1,5 @@
 #include "frontend/syntax/Lexer.h"
 
-#include "frontend/support/Error.h"
-
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"
@@ -9,7 +7,6 @@
 
 #include <array>
 
-using llvm::SMLoc;
 using llvm::StringRef;
 
 namespace trainc::frontend {
@@ -30,8 +27,6 @@ constexpr std::array symbols = {"**=", "//=", "<<=", ">>=", "...", "**", "//", "
 
 constexpr StringRef openers = "([{";
 constexpr StringRef closers = ")]}";
-
-SMLoc locationOf(StringRef text) { return SMLoc::getFromPointer(text.data()); }
 
 /// Measured twice, since an indentation whose meaning depends on the width of a tab is refused.
 struct Indentation {

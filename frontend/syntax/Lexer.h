@@ -1,8 +1,7 @@
 // Cuts source text into tokens, with Python's rules for indentation and line joining.
 #pragma once
 
-#include "llvm/ADT/StringRef.h"
-#include "llvm/Support/SMLoc.h"
+#include "frontend/support/Error.h"
 
 #include <string>
 #include <vector>
@@ -27,7 +26,7 @@ struct Token {
   /// A part of the source buffer.
   llvm::StringRef text;
 
-  llvm::SMLoc location() const { return llvm::SMLoc::getFromPointer(text.data()); }
+  llvm::SMLoc location() const { return locationOf(text); }
   /// Whether this is the given keyword or symbol.
   bool is(llvm::StringRef spelling) const {
     return (kind == Kind::Keyword || kind == Kind::Symbol) && text == spelling;

@@ -77,7 +77,7 @@ void Parser::parseFormattedString(const StringLiteral &literal, ast::FormattedSt
       rest = rest.drop_front(2);
       continue;
     }
-    SMLoc brace = SMLoc::getFromPointer(rest.data());
+    SMLoc brace = locationOf(rest);
     if (!rest.consume_front("{"))
       failAt(brace, "a closing brace in an f-string must be doubled");
 

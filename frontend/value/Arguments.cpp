@@ -96,9 +96,7 @@ void Arguments::bindKeyword(StringRef name, const Value &value, Slots &slots) {
     otherKeywords.emplace_back(name, value);
     return;
   }
-  std::vector<StringRef> names;
-  for (const Signature::Parameter &parameter : signature.parameters)
-    names.push_back(parameter.name);
+  auto names = llvm::map_to_vector(signature.parameters, std::mem_fn(&Signature::Parameter::name));
   std::string advice = suggest(name, names);
   if (advice.empty() && !names.empty())
     advice = "; it takes " + llvm::join(names, ", ");

@@ -115,7 +115,8 @@ class Heap {
 public:
   template <typename T, typename... Args>
   T *make(Args &&...args) {
-    spend(sizeof(T) / sizeof(Value) + 1);
+    constexpr size_t bytesPerStep = sizeof(Value);
+    spend(llvm::divideCeil(sizeof(T), bytesPerStep));
     objects.push_back(std::make_unique<T>(std::forward<Args>(args)...));
     return static_cast<T *>(objects.back().get());
   }
