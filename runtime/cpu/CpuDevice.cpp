@@ -88,7 +88,7 @@ std::unique_ptr<Device> createCpuDevice(const Manifest &manifest, CpuCode code, 
   requireCpuArch(manifest.cpuArch);
   if (threads == 0)
     threads = usableCpus();
-  requireMemory(manifest.arenaBytes + threads * manifest.scratchBytes);
+  requireMemory(manifest.arenaBytes + threads * manifest.scratchBytes, manifest.stateBytes);
   return std::make_unique<CpuDevice>(manifest, code, threads);
 }
 

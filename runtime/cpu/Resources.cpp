@@ -83,16 +83,20 @@ int usableCpus() {
   return cpus;
 }
 
-void requireMemory(int64_t bytes, std::optional<int64_t> limit) {
+void requireMemory(int64_t bytes, int64_t stateBytes, std::optional<int64_t> limit) {
   int64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   bool isLimited = limit && *limit < installed;
   int64_t available = isLimited ? *limit : installed;
-  if (bytes > available)
-    throw RunError("out of memory: the program needs ", formatBytes(bytes), ", but ",
-                   isLimited ? "this process's control group allows " : "this machine has ",
-                   formatBytes(available),
-                   "; lower --per_device_train_batch_size and raise --gradient_accumulation_steps, "
-                   "or lower --per_device_eval_batch_size");
+  if (bytes <= available)
+    return;
+  std::string advice = "lower --per_device_train_batch_size and raise "
+                       "--gradient_accumulation_steps, or lower --per_device_eval_batch_size";
+  if (stateBytes > available)
+    advice = concat("weights, gradients and optimizer state take ", formatBytes(stateBytes),
+                    ", so --freeze some or use a smaller model");
+  throw RunError("out of memory: the program needs ", formatBytes(bytes), ", but ",
+                 isLimited ? "this process's control group allows " : "this machine has ",
+                 formatBytes(available), "; ", advice);
 }
 
 } // namespace trainc::runtime

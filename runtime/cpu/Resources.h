@@ -16,7 +16,9 @@ std::optional<int64_t> cgroupMemoryLimit(const std::string &root = "/");
 int usableCpus();
 
 /// Throws a `RunError` where `bytes` exceed the machine's memory or `limit`. Mapping them could
-/// succeed, and the kernel would then kill the process without a word.
-void requireMemory(int64_t bytes, std::optional<int64_t> limit = cgroupMemoryLimit());
+/// succeed, and the kernel would then kill the process without a word. `stateBytes` is the part
+/// that a smaller batch would not free.
+void requireMemory(int64_t bytes, int64_t stateBytes,
+                   std::optional<int64_t> limit = cgroupMemoryLimit());
 
 } // namespace trainc::runtime

@@ -4,11 +4,20 @@
 #include "runtime/support/Error.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace trainc::runtime {
 namespace {
 
 bool isFlag(std::string_view word) { return word.starts_with('-') && !parseNumber(word); }
+
+/// The boolean that `--no_NAME` turns off, as in transformers' parser; or null.
+const Option *findNegated(std::string_view flag) {
+  if (!flag.starts_with("--no_") && !flag.starts_with("--no-"))
+    return nullptr;
+  const Option *option = findOption(flag.substr(std::strlen("--no_")));
+  return option && option->type == OptionType::Bool ? option : nullptr;
+}
 
 class FlagParser {
 public:
@@ -69,6 +78,11 @@ private:
   void parseOption(const std::string &flag, const std::optional<std::string> &attached) {
     std::string name = flag.substr(std::min(flag.find_first_not_of('-'), flag.size()));
     const Option *option = flag.starts_with("--") ? findOption(name) : nullptr;
+    if (const Option *negated = findNegated(flag); negated && !attached)
+      return add(*negated, "false");
+    if (std::optional<std::string_view> prefix = sectionPrefix(name))
+      throw InputError(flag, " is a section of a config file; give each of its keys as a flag, --",
+                       *prefix, "KEY");
     if (!option)
       throw InputError("unknown option '", flag, "'", suggestOption(name, "--"));
 

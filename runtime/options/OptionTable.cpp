@@ -95,6 +95,8 @@ constexpr double largestBatch = 1 << 30;
 constexpr string_view floatTypes = "fp32=f32=float32=torch.float32 bf16=bfloat16=torch.bfloat16 "
                                    "fp16=f16=float16=half=torch.float16";
 
+constexpr string_view wideRangeFloatTypes = floatTypes.substr(0, floatTypes.find(" fp16="));
+
 // clang-format off
 void Table::addProgram() {
   group("Model and machine", {
@@ -175,7 +177,7 @@ void Table::addPrecision() {
     Row("fp16_initial_scale", Number, "65536", "The first loss scale under fp16.")
         .atLeast(1e-30).atMost(1e38),
     Row("master_dtype", Choice, "fp32", "The format of weights, gradient sums and optimizer state.")
-        .among(floatTypes).only("fp32 bf16").changesProgram(),
+        .among(wideRangeFloatTypes).changesProgram(),
     Row("param_dtype", Choice, "", "Rounds every parameter before use, and not only in products.")
         .among(floatTypes).changesProgram(),
     Row("buffer_dtype", Choice, "fp32", "Rounds the tensors that the model lists as numbers.")
@@ -188,7 +190,7 @@ void Table::addPrecision() {
         "The linear layers that stay in bf16: globs, auto (the first and the last), or none.")
         .changesProgram(),
     Row("fp8_format", Choice, "",
-        "TE: HYBRID has E5M2 gradients. Default: HYBRID for delayed, E4M3 for blockwise.")
+        "TE: HYBRID has E5M2 gradients; all E5M2 is refused. Default: HYBRID for delayed, E4M3 for blockwise.")
         .among("HYBRID E4M3 E5M2").changesProgram(),
     Row("fp8_amax_history_len", Integer, "1024", "TE, delayed: the steps that the algorithm max looks back.")
         .atLeast(1).atMost(1 << 20).alias("fp8_amax_history_length").changesProgram(),

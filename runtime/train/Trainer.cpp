@@ -219,11 +219,12 @@ private:
            stepsWithoutTargets == mostWarnings ? "; further such steps are only counted" : "");
   }
 
-  static void requireFinite(float value, std::string_view what, int64_t step) {
+  void requireFinite(float value, std::string_view what, int64_t step) {
     if (!std::isfinite(value))
       throw RunError("the ", what, " is non-finite (", std::isnan(value) ? "nan" : concat(value),
                      ") at step ", step, ", so the run stops; check the data and the starting ",
-                     "weights, or lower --learning_rate");
+                     "weights, or lower --learning_rate",
+                     program.lossScale() ? "; fp16 ends at 65504, so bf16 may help" : "");
   }
 
   void evaluate(int64_t step, OutputFolder &output) {

@@ -131,11 +131,12 @@ TEST(CpuDevice, PoisonFillsTemporariesAndScratchBeforeEachEntryPoint) {
 }
 
 TEST(Memory, TooLittleIsRefusedWithBothFigures) {
-  EXPECT_NO_THROW(requireMemory(1 << 20, 1 << 20));
-  EXPECT_THAT(errorOf<RunError>([] { requireMemory(3 << 20, 2 << 20); }),
-              mentions("needs 3.0 MiB", "control group allows 2.0 MiB"));
-  EXPECT_THAT(errorOf<RunError>([] { requireMemory(int64_t{1} << 49, INT64_MAX); }),
-              mentions("512.0 TiB", "this machine has"));
+  EXPECT_NO_THROW(requireMemory(1 << 20, 0, 1 << 20));
+  EXPECT_THAT(errorOf<RunError>([] { requireMemory(3 << 20, 1 << 20, 2 << 20); }),
+              mentions("needs 3.0 MiB", "control group allows 2.0 MiB", "batch_size"));
+  EXPECT_THAT(
+      errorOf<RunError>([] { requireMemory(int64_t{1} << 49, int64_t{1} << 48, INT64_MAX); }),
+      mentions("512.0 TiB", "this machine has", "state take 256.0 TiB"));
 }
 
 using Cgroups = FolderTest;

@@ -74,6 +74,14 @@ TEST(Flags, TakeEverySpelling) {
   EXPECT_EQ(options.number("adam_beta2"), 0.999);
 }
 
+TEST(Flags, NoTurnsABooleanOff) {
+  EXPECT_FALSE(optionsOf("--no_shuffle").flag("shuffle"));
+  EXPECT_FALSE(
+      optionsOf("--no-average-tokens-across-devices").flag("average_tokens_across_devices"));
+  EXPECT_THAT(refusalOf("--no_shuffle --shuffle"), mentions("both"));
+  EXPECT_THAT(refusalOf("--no_seed"), mentions("unknown option"));
+}
+
 TEST(Flags, ListsAndMapsGrow) {
   Options options = optionsOf("--freeze a.*,b.[0,1] c --freeze=d -D x=1 -Dy=(1,2) -D x=1 "
                               R"(--lr_scheduler_kwargs {"min_lr":1e-5} num_cycles=2)");
@@ -106,6 +114,7 @@ TEST(Flags, MistakesNameTheCause) {
   EXPECT_THAT(refusalOf("--shuffle maybe"), mentions("true or false", "maybe"));
   EXPECT_THAT(refusalOf("--eval_steps 2.5"), mentions("whole number of steps"));
   EXPECT_THAT(refusalOf("-D depth"), mentions("name=value"));
+  EXPECT_THAT(refusalOf("--fp8_config {}"), mentions("section", "--fp8_KEY"));
   EXPECT_THAT(refusalOf("stray"), mentions("unexpected", "stray"));
 }
 
@@ -119,10 +128,9 @@ TEST(Flags, ContradictionsAreRefused) {
 
 TEST(Flags, WhatIsNotAvailableIsRefusedUnlessNeutral) {
   for (const char *flags :
-       {"--master_dtype fp16", "--label_smoothing_factor 0.1", "--num_processes 2", "--target cuda",
-        "--save_steps 5", "--resume_from_checkpoint true", "--use_peft", "--packing",
-        "--report_to wandb", "--memory_limit 1GiB", "--gradient_checkpointing",
-        "--lr_scheduler_type greedy"})
+       {"--label_smoothing_factor 0.1", "--num_processes 2", "--target cuda", "--save_steps 5",
+        "--resume_from_checkpoint true", "--use_peft", "--packing", "--report_to wandb",
+        "--memory_limit 1GiB", "--gradient_checkpointing", "--lr_scheduler_type greedy"})
     EXPECT_THAT(refusalOf(flags), mentions(split(flags, ' ')[0], "not available"));
   EXPECT_EQ(
       refusalOf("--mixed_precision no --bf16 false --num_processes 1 --save_strategy no "

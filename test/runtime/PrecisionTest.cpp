@@ -180,6 +180,7 @@ TEST(Precision, AContradictionNamesBothSides) {
   EXPECT_THAT(refusalOf("--mixed_precision no", "master_dtype: bf16"),
               mentions("--mixed_precision no", "c.yaml:1"));
   EXPECT_THAT(refusalOf("--mixed_precision int8"), mentions("int8", "no, bf16, fp16, fp8"));
+  EXPECT_THAT(refusalOf("--master_dtype fp16"), mentions("fp32, bf16, not 'fp16'"));
   EXPECT_THAT(refusalOf("--fp16_initial_scale 0"), mentions("at least"));
 }
 

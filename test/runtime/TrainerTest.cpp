@@ -115,6 +115,8 @@ TEST_F(Training, AnOverflowAtTheScaleOneStopsTheRun) {
   EXPECT_THAT(failureOf<RunError>("--fp16 --fp16_initial_scale 4 --max_steps 9"),
               mentions("non-finite", "step 3", "loss scale 1"));
   EXPECT_THAT(series("loss_scale"), ElementsAre(4, 2));
+  writeExamples({NAN}, {0});
+  EXPECT_THAT(failureOf<RunError>("--fp16"), mentions("loss is non-finite", "bf16"));
 }
 
 TEST_F(Training, StartsWithTheCompilersWords) {
