@@ -19,6 +19,8 @@ trainc_mlir_library(trainc_compiler
     cpu/LineKernels.cpp
     cpu/LowerKernels.cpp
     cpu/MatmulKernel.cpp
+    cpu/NarrowFloats.cpp
+    cpu/Packing.cpp
     cpu/Routines.cpp
     cpu/RowKernel.cpp
     fusion/Decompose.cpp
@@ -31,12 +33,21 @@ trainc_mlir_library(trainc_compiler
     grad/BuildUpdate.cpp
     grad/ChunkLoss.cpp
     graph/Band.cpp
+    graph/CastPatterns.cpp
     graph/CheckIndices.cpp
     graph/Evaluate.cpp
     graph/Freeze.cpp
     graph/RaiseAttention.cpp
     graph/Simplify.cpp
     graph/SliceRows.cpp
+    precision/Autocast.cpp
+    precision/ConvertProducts.cpp
+    precision/DelayedScales.cpp
+    precision/Formats.cpp
+    precision/HoistWeightCasts.cpp
+    precision/NarrowState.cpp
+    precision/Quantizer.cpp
+    precision/Summary.cpp
     schedule/AssignBuffers.cpp
     schedule/Describe.cpp
     schedule/Lifetimes.cpp
@@ -45,5 +56,5 @@ trainc_mlir_library(trainc_compiler
     support/Layout.cpp
     support/Program.cpp
     support/Random.cpp
-  LINKS trainc_frontend trainc_manifest trainc_nn trainc_rt
+  LINKS trainc_fp8 trainc_frontend trainc_manifest trainc_nn trainc_rt
   DEPENDS trainc_passes_generated)

@@ -4,6 +4,7 @@
 #include "compiler/batch/BatchAxes.h"
 #include "compiler/batch/ExampleFlow.h"
 #include "compiler/cpu/Backend.h"
+#include "compiler/precision/Summary.h"
 #include "dialects/nn/Ops.h"
 #include "frontend/Frontend.h"
 
@@ -16,6 +17,17 @@ constexpr StringLiteral llvmStage = "llvm";
 constexpr StringLiteral assemblyStage = "asm";
 
 func::FuncOp forwardOf(ModuleOp module) { return module.lookupSymbol<func::FuncOp>("forward"); }
+
+/// Leaves a diagnostic that has a place in a file to the handler that quotes the line.
+LogicalResult printWithoutPlace(Diagnostic &diagnostic) {
+  if (diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
+    return failure();
+  bool isError = diagnostic.getSeverity() == DiagnosticSeverity::Error;
+  llvm::errs() << "trainc: " << (isError ? "error: " : "warning: ") << diagnostic << "\n";
+  for (Diagnostic &note : diagnostic.getNotes())
+    llvm::errs() << "note: " << note << "\n";
+  return success();
+}
 
 /// One model on its way through the stages.
 class Compilation {
@@ -35,6 +47,8 @@ public:
     for (const Stage &stage : sharedStages()) {
       if (failed(run(stage.addPasses)))
         return stage.checksInput ? CompileStatus::BadInput : CompileStatus::InternalError;
+      if (stage.name == "fp8")
+        precision = summarizePrecision(*module, options.precision);
       if (stage.name == lastStage)
         break;
     }
@@ -48,6 +62,8 @@ public:
       return status;
     ProgramDescription description = describeProgram(*module);
     description.manifest.buildOptions = options.buildOptions;
+    description.manifest.precision = precision.line;
+    description.manifest.warnings = precision.warnings;
     SmallString<0> buffer;
     llvm::raw_svector_ostream stream(buffer);
     if (failed(run(addCpuPasses)) ||
@@ -56,6 +72,8 @@ public:
     code = buffer.str();
     return CompileStatus::Success;
   }
+
+  const std::vector<std::string> &warnings() const { return precision.warnings; }
 
   std::vector<std::string> sourceFiles() const {
     std::vector<std::string> files;
@@ -82,8 +100,8 @@ private:
 
   /// Marks `model`, which was imported for `batch` rows.
   void mark(ModuleOp model, int64_t batch) {
-    if (OwningOpRef<ModuleOp> doubled = tryImport(2 * batch))
-      return markBatchAxes(forwardOf(model), forwardOf(*doubled));
+    if (OwningOpRef<ModuleOp> larger = tryImport(twinFactor * batch))
+      return markBatchAxes(forwardOf(model), forwardOf(*larger));
     markFixedBatch(forwardOf(model));
   }
 
@@ -114,7 +132,9 @@ private:
   MLIRContext context{MLIRContext::Threading::DISABLED};
   llvm::SourceMgr sources;
   SourceMgrDiagnosticHandler diagnostics{sources, &context};
+  ScopedDiagnosticHandler placelessDiagnostics{&context, printWithoutPlace};
   OwningOpRef<ModuleOp> module;
+  PrecisionSummary precision;
 };
 
 } // namespace
@@ -150,5 +170,6 @@ CompileStatus trainc::compile(const CompileOptions &options, CompiledProgram &pr
   Compilation compilation(options);
   CompileStatus status = compilation.generateCode(cpu::Output::Object, program.object);
   program.sourceFiles = compilation.sourceFiles();
+  program.warnings = compilation.warnings();
   return status;
 }

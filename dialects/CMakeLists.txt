@@ -1,2 +1,3 @@
 add_subdirectory(nn)
 add_subdirectory(rt)
+add_subdirectory(fp8)

@@ -20,14 +20,14 @@ static bool markAttributes(Operation *op, Operation *twin) {
   if (auto slice = dyn_cast<SliceOp>(op)) {
     auto other = cast<SliceOp>(twin);
     return batchAxisOf(op) == slice.getAxis() && other.getAxis() == slice.getAxis() &&
-           other.getStart() == 2 * slice.getStart() && other.getStep() == slice.getStep();
+           other.getStart() == twinFactor * slice.getStart() && other.getStep() == slice.getStep();
   }
   if (!isa<FillOp>(op))
     return false;
   double value = fillValue(op->getResult(0)).value_or(0);
-  double doubled = fillValue(twin->getResult(0)).value_or(0);
+  double larger = fillValue(twin->getResult(0)).value_or(0);
   for (int power : {1, -1}) {
-    if (isClose(doubled, std::ldexp(value, power))) {
+    if (isClose(larger, value * std::pow(twinFactor, power))) {
       op->setAttr(batchPowerAttrName, mlir::Builder(op).getI64IntegerAttr(power));
       return true;
     }
@@ -35,32 +35,32 @@ static bool markAttributes(Operation *op, Operation *twin) {
   return false;
 }
 
-/// Whether at most one axis differs from the twin's, and that one is half its size.
+/// Whether at most one axis differs from the twin's, and that one in proportion.
 static bool markShape(Operation *op, Operation *twin, int64_t batch) {
   if (op->getNumResults() == 0)
     return true;
   ArrayRef<int64_t> shape = shapeOf(op->getResult(0));
-  ArrayRef<int64_t> doubled = shapeOf(twin->getResult(0));
-  if (shape.size() != doubled.size())
+  ArrayRef<int64_t> larger = shapeOf(twin->getResult(0));
+  if (shape.size() != larger.size())
     return false;
-  for (auto [axis, size, other] : llvm::enumerate(shape, doubled)) {
+  for (auto [axis, size, other] : llvm::enumerate(shape, larger)) {
     if (size == other)
       continue;
-    if (other != 2 * size || size % batch != 0 || batchAxisOf(op))
+    if (other != twinFactor * size || size % batch != 0 || batchAxisOf(op))
       return false;
     op->setAttr(batchAxisAttrName, mlir::Builder(op).getI64IntegerAttr(static_cast<int64_t>(axis)));
   }
   return true;
 }
 
-void markBatchAxes(func::FuncOp model, func::FuncOp doubled) {
+void markBatchAxes(func::FuncOp model, func::FuncOp larger) {
   eraseDeadOps(model);
-  eraseDeadOps(doubled);
+  eraseDeadOps(larger);
   IRMapping twins;
-  twins.map(model.getArguments(), doubled.getArguments());
+  twins.map(model.getArguments(), larger.getArguments());
   auto twinOf = [&](Value value) { return twins.lookupOrNull(value); };
 
-  for (auto [op, twin] : llvm::zip(model.front(), doubled.front())) {
+  for (auto [op, twin] : llvm::zip(model.front(), larger.front())) {
     bool alike = op.getName() == twin.getName() &&
                  llvm::equal(llvm::map_range(op.getOperands(), twinOf), twin.getOperands());
     if (!alike || !markShape(&op, &twin, batchSizeOf(model)) || !markAttributes(&op, &twin)) {

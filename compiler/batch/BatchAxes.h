@@ -14,10 +14,13 @@ inline constexpr llvm::StringLiteral batchOpaqueAttrName = "nn.batch_opaque";
 /// On an entry point: the rows that it takes.
 inline constexpr llvm::StringLiteral batchSizeAttrName = "nn.batch_size";
 
-/// Marks the ops of `model` by comparing them with those of `doubled`, the same model evaluated for
-/// twice the batch size. Shapes are plain numbers in the language, so nothing else tells the 8 that
-/// is `batch` from any other 8.
-void markBatchAxes(mlir::func::FuncOp model, mlir::func::FuncOp doubled);
+/// No logarithm or low power of a small number is multiplied by this when the number is.
+inline constexpr int64_t twinFactor = 7;
+
+/// Marks the ops of `model` by comparing them with those of `larger`, the same model evaluated for
+/// `twinFactor` times the batch size. Shapes are plain numbers in the language, so nothing else
+/// tells the 8 that is `batch` from any other 8.
+void markBatchAxes(mlir::func::FuncOp model, mlir::func::FuncOp larger);
 
 /// Marks a model that is known at one batch size only, so that it is never cut or resized.
 void markFixedBatch(mlir::func::FuncOp model);

@@ -77,7 +77,7 @@ private:
       copied->setDiscardableAttrs(b.getDictionaryAttr({}));
     if (auto power = op->getAttrOfType<IntegerAttr>(batchPowerAttrName); power && cuts)
       return {scaleByExamples(cast<FillOp>(copied), power.getInt())};
-    if (auto division = dyn_cast<DivOp>(op); division && countsTargets(division.getRhs()))
+    if (auto division = dyn_cast<DivOp>(op); division && isMeanOverTargets(division))
       return {guardDivision(cast<DivOp>(copied))};
     return copied->getResults();
   }
@@ -92,8 +92,11 @@ private:
     }
     Kind kind = flow.shareOf(op->getResult(0)).kind;
     if (flow.sumsExamples(op)) {
+      int64_t run = 0;
+      for (Value original : op->getOperands())
+        run = std::max(run, flow.shareOf(original).run);
       for (auto [operand, original] : llvm::zip(copied->getOpOperands(), op->getOperands()))
-        operand.set(maskFiller(operand.get(), flow.shareOf(original)));
+        operand.set(maskFiller(operand.get(), flow.shareOf(original).axis, run));
       if (kind == Kind::Whole)
         totals.push_back(copied->getResult(0));
     } else if (kind == Kind::Term && isa<AddOp, SubOp, ConcatOp, SelectOp>(op)) {
@@ -112,11 +115,12 @@ private:
 
   Value realRows() { return program.readControl(b, control::rows, b.getI64Type()); }
 
-  Value maskFiller(Value tensor, const Share &share) {
+  /// See `Share` for `axis` and `run`.
+  Value maskFiller(Value tensor, int64_t axis, int64_t run) {
     ArrayRef<int64_t> shape = shapeOf(tensor);
-    int64_t perExample = shape[share.axis] / phase.batch;
-    int64_t run = share.run != 0 ? share.run : perExample;
-    int64_t inner = run * llvm::product_of(shape.drop_front(share.axis + 1));
+    if (run == 0)
+      run = shape[axis] / phase.batch;
+    int64_t inner = run * llvm::product_of(shape.drop_front(axis + 1));
     int64_t outer = elementCount(tensor) / inner / phase.batch;
 
     Value row = b.iota(phase.batch);
@@ -144,11 +148,12 @@ private:
     return b.broadcast(scaled, shapeOf(fill));
   }
 
-  /// Whether `divisor` is one number that the data alone decides.
-  bool countsTargets(Value divisor) const {
-    Value source = viewSource(divisor);
-    Share share = flow.shareOf(source);
-    return elementCount(source) == 1 && share.fromInputs && !share.fromParameters;
+  /// Whether it divides something learned by one number that the data alone decides.
+  bool isMeanOverTargets(DivOp division) const {
+    Value divisor = viewSource(division.getRhs());
+    Share share = flow.shareOf(divisor);
+    return flow.shareOf(division.getLhs()).fromParameters && elementCount(divisor) == 1 &&
+           share.fromInputs && !share.fromParameters;
   }
 
   /// Makes a mean over no targets zero. Anything else over zero stays infinite.

@@ -84,8 +84,8 @@ StringRef ExampleFlow::followRows(Operation *op, int64_t axis, Share &result) co
   ArrayRef<int64_t> shape = shapeOf(op->getResult(0));
   result.kind = Kind::Rows;
   result.axis = axis;
-  if (shape[axis] == batch || isa<RandomOp, DropoutMaskOp>(op))
-    result.run = shape[axis] / batch;
+  if (shape[axis] == batch)
+    result.run = 1;
 
   for (Value operand : op->getOperands()) {
     Share share = shareOf(operand);
@@ -141,9 +141,9 @@ bool ExampleFlow::isLinearInTerms(Operation *op) const {
   if (isa<SelectOp>(op))
     return isWhole(0);
   if (isa<CastOp>(op))
-    return isFloat(op->getResult(0));
+    return elementTypeOf(op->getResult(0)).isF32();
   return op->hasTrait<View>() ||
-         isa<AddOp, SubOp, NegOp, ConcatOp, CumsumOp, DetachOp, func::ReturnOp>(op);
+         isa<AddOp, SubOp, NegOp, ConcatOp, CumsumOp, DetachOp, PinOp, UnpinOp, func::ReturnOp>(op);
 }
 
 } // namespace trainc

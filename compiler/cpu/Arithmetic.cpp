@@ -1,5 +1,7 @@
 #include "compiler/cpu/Arithmetic.h"
 
+#include "compiler/cpu/NarrowFloats.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -123,6 +125,8 @@ static Value emitComparison(Code &code, Predicate predicate, Value lhs, Value rh
 }
 
 static Value emitCast(Code &code, Value x, Type to) {
+  if (isNarrow(to))
+    return emitRounding(code, x, to);
   Type from = getElementTypeOrSelf(x);
   Type type = Code::shapedLike(x, to);
   if (from == to)
@@ -171,6 +175,7 @@ Value emitPointwise(Code &code, Operation *op, ValueRange operands) {
       .Case([&](TanhOp) { return math::TanhOp::create(code, x); })
       .Case([&](ErfOp) { return math::ErfOp::create(code, x); })
       .Case([&](FloorOp) { return math::FloorOp::create(code, x); })
+      .Case([&](FloorPow2Op) { return emitFloorPow2(code, x); })
       .Case([&](RoundOp) { return math::RoundEvenOp::create(code, x); })
       .Case([&](CompareOp compare) { return emitComparison(code, compare.getPredicate(), x, y); })
       .Case([&](SelectOp) { return code.select(x, operands[1], y); })

@@ -1,6 +1,8 @@
 #include "compiler/cpu/AttentionBlocks.h"
 
 #include "compiler/cpu/Arithmetic.h"
+#include "compiler/cpu/NarrowFloats.h"
+#include "compiler/cpu/Packing.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -67,7 +69,7 @@ void AttentionBlocks::storeRows(Matrix source, Span positions, unsigned result, 
     evaluator.forVectors(shapeOf(tensor)[3], [&](const Index &column) {
       Value values = evaluator.load(source.at(row, 0, code).data, column);
       evaluator.store(kernel.outputs[result], start + column,
-                      code.mul(values, code.constant(values.getType(), factor)));
+                      roundAsOperand(code.mul(values, code.constant(values.getType(), factor))));
     });
   });
 }
@@ -78,11 +80,17 @@ void AttentionBlocks::forVectorsOf(Span positions, int64_t size, Evaluator::Body
 }
 
 void AttentionBlocks::transpose(Matrix source, Int::Other rows, Int::Other columns, Matrix target) {
-  code.loop(0, rows.in(code).ceilDiv(lanes), [&](Int strip) {
-    Int row = strip * lanes;
-    kernel.routines.transposeRows(code, source.at(row, 0, code), (rows.in(code)-row).min(lanes),
-                                  columns, target.at(0, row, code));
+  Packer(code, kernel.routines, Words::Floats).transpose(source, rows, columns, [&](Int vector) {
+    return target.at(0, vector * lanes, code);
   });
+}
+
+Value AttentionBlocks::roundAsOperand(Value values) {
+  return emitRounding(code, values, elementTypeOf(operands.query));
+}
+
+Value AttentionBlocks::dropOut(Value values, Int row, int64_t vector) {
+  return operands.keep ? code.mul(values, vectorAt(keep, row, vector).load()) : values;
 }
 
 void AttentionBlocks::clear(Matrix target, Int::Other rows) {

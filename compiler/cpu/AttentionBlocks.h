@@ -38,6 +38,10 @@ protected:
   void forVectorsOf(Span positions, int64_t size, Evaluator::Body body);
 
   void transpose(Matrix source, Int::Other rows, Int::Other columns, Matrix target);
+  /// Rounds to the type of the query, as all that enters a product is.
+  mlir::Value roundAsOperand(mlir::Value values);
+  /// Multiplies a vector of the block by its part of `keep`, if there is one.
+  mlir::Value dropOut(mlir::Value values, Int row, int64_t vector);
   void clear(Matrix target, Int::Other rows);
   /// The address of a vector in a matrix whose rows are blocks of queries.
   Pointer vectorAt(Matrix matrix, Int::Other row, int64_t vector);

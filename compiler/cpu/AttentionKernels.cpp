@@ -91,7 +91,7 @@ private:
         Pointer place = vectorAt(scores, row, vector);
         Value weight = emitExp(code, code.sub(place.load(), shifts[vector]));
         next.push_back(code.add(sum[vector], weight));
-        place.store(operands.keep ? code.mul(weight, vectorAt(keep, row, vector).load()) : weight);
+        place.store(roundAsOperand(dropOut(weight, row, vector)));
       }
       return next;
     });
@@ -112,19 +112,21 @@ private:
     Int back = code.number(0) - queries.first;
     forVectorsOf(queries, queryCount, [&](const Index &position) {
       Value sum = evaluator.load(total.data + back, position);
-      Value logSumExp =
-          code.add(evaluator.load(largest.data + back, position), math::LogOp::create(code, sum));
-      // For a query that sees nothing, this makes the backward pass's weights zero.
+      // For a query that sees nothing, an infinite shift makes the backward pass's weights zero.
       Value seesNothing = code.isEqual(sum, code.constant(sum.getType(), 0));
-      evaluator.store(kernel.outputs[1], head * queryCount + position,
-                      code.select(seesNothing, code.constant(sum.getType(), HUGE_VAL), logSumExp));
+      auto save = [&](int64_t part, Value value, double forNothing) {
+        evaluator.store(kernel.outputs[1], (head * 2 + part) * queryCount + position,
+                        code.select(seesNothing, code.constant(sum.getType(), forNothing), value));
+      };
+      save(0, evaluator.load(largest.data + back, position), HUGE_VAL);
+      save(1, math::LogOp::create(code, sum), 0);
     });
   }
 
   Matrix largest, total, mixedByColumn, mixed;
 };
 
-/// Computes each block's weights again from the saved logsumexp.
+/// Computes each block's weights again from the saved statistics.
 class BackwardEmitter : AttentionBlocks {
 public:
   BackwardEmitter(KernelEmitter &kernel, AttentionGradOp op)
@@ -134,7 +136,8 @@ public:
         resultGrad(kernel.allocate(block, valueWidth)),
         resultGradByColumn(allocateSquares(valueWidth, block)),
         queryGradByColumn(allocateSquares(width, block)), scoreGrad(kernel.allocate(block, block)),
-        logSumExp(kernel.allocate(1, block)), delta(kernel.allocate(1, block)) {}
+        largest(kernel.allocate(1, block)), logTotal(kernel.allocate(1, block)),
+        delta(kernel.allocate(1, block)) {}
 
   /// A task is a head, since all its queries add to the gradients of its keys.
   Work emit() {
@@ -154,8 +157,9 @@ private:
   void emitQueries(Span queries) {
     loadRows(op.getResultGrad(), queries, resultGrad);
     transpose(resultGrad, queries.count, valueWidth, resultGradByColumn);
-    loadPerQuery(op.getLogsumexp(), queries, logSumExp);
-    loadPerQuery(op.getDelta(), queries, delta);
+    loadPerQuery(op.getStatistics(), head * 2, queries, largest);
+    loadPerQuery(op.getStatistics(), head * 2 + 1, queries, logTotal);
+    loadPerQuery(op.getDelta(), head, queries, delta);
     clear(queryGradByColumn, width);
 
     Routines &routines = kernel.routines;
@@ -176,9 +180,9 @@ private:
     storeRows(query, queries, 0, operands.scale);
   }
 
-  void loadPerQuery(Value tensor, Span queries, Matrix target) {
+  void loadPerQuery(Value tensor, const Index &row, Span queries, Matrix target) {
     forVectorsOf(queries, queryCount, [&](const Index &position) {
-      Value values = kernel.evaluator.evaluate(tensor, head * queryCount + position);
+      Value values = kernel.evaluator.evaluate(tensor, row * queryCount + position);
       (target.data + (position.first(code) - queries.first)).store(code.splat(values));
     });
   }
@@ -189,21 +193,20 @@ private:
       for (int64_t vector : llvm::seq(blockVectors)) {
         Pointer score = vectorAt(scores, row, vector);
         Pointer gradient = vectorAt(scoreGrad, row, vector);
-        auto dropOut = [&](Value values) {
-          return operands.keep ? code.mul(values, vectorAt(keep, row, vector).load()) : values;
-        };
-        Value shift = vectorAt(logSumExp, 0, vector).load();
-        Value weight = emitExp(code, code.sub(score.load(), shift));
-        Value weightGrad = dropOut(gradient.load());
-        gradient.store(code.mul(weight, code.sub(weightGrad, vectorAt(delta, 0, vector).load())));
-        score.store(dropOut(weight));
+        // The two parts are taken off in turn: a large score would swallow the logarithm.
+        Value shifted = code.sub(score.load(), vectorAt(largest, 0, vector).load());
+        Value weight = emitExp(code, code.sub(shifted, vectorAt(logTotal, 0, vector).load()));
+        Value excess =
+            code.sub(dropOut(gradient.load(), row, vector), vectorAt(delta, 0, vector).load());
+        gradient.store(roundAsOperand(code.mul(weight, excess)));
+        score.store(roundAsOperand(dropOut(weight, row, vector)));
       }
     });
   }
 
   AttentionGradOp op;
   Matrix keyGrad, valueGrad, resultGrad, resultGradByColumn, queryGradByColumn, scoreGrad;
-  Matrix logSumExp, delta;
+  Matrix largest, logTotal, delta;
 };
 
 } // namespace

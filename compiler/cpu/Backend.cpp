@@ -37,7 +37,8 @@ llvm::Expected<std::unique_ptr<llvm::TargetMachine>> createMachine(CpuArch arch)
   // Only the multiply-adds that a kernel spells out are fused.
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      triple, arch == CpuArch::Avx512 ? "x86-64-v4" : "x86-64-v3", "", options, llvm::Reloc::PIC_));
+      triple, arch == CpuArch::Avx2 ? "x86-64-v3" : "x86-64-v4",
+      arch == CpuArch::Avx512Bf16 ? "+avx512bf16" : "", options, llvm::Reloc::PIC_));
 }
 
 void describeKernels(mlir::ModuleOp kernels, runtime::Manifest &manifest) {
@@ -129,7 +130,7 @@ llvm::Error generate(llvm::Module &module, CpuArch arch, Output kind,
 mlir::LogicalResult trainc::cpu::emitProgram(mlir::ModuleOp kernels, ProgramDescription description,
                                              CpuArch arch, Output kind,
                                              llvm::raw_pwrite_stream &output) {
-  description.manifest.cpuArch = arch == CpuArch::Avx512 ? "avx512" : "avx2";
+
   describeKernels(kernels, description.manifest);
 
   llvm::LLVMContext context;
@@ -137,6 +138,11 @@ mlir::LogicalResult trainc::cpu::emitProgram(mlir::ModuleOp kernels, ProgramDesc
       mlir::translateModuleToLLVMIR(kernels, context, description.manifest.modelName);
   if (!module)
     return mlir::failure();
+  // A program without dot products runs on more processors.
+  if (arch == CpuArch::Avx512Bf16 && !module->getFunction(bf16DotProduct))
+    arch = CpuArch::Avx512;
+  static constexpr std::array archNames{"avx2", "avx512", "avx512_bf16"};
+  description.manifest.cpuArch = archNames[static_cast<size_t>(arch)];
   defineAbi(*module, description);
   if (llvm::Error error = generate(*module, arch, kind, output))
     return mlir::emitError(mlir::UnknownLoc::get(kernels.getContext()), toString(std::move(error)));

@@ -1,5 +1,8 @@
 #include "compiler/cpu/Code.h"
 
+#include "compiler/cpu/NarrowFloats.h"
+#include "dialects/nn/Ops.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -39,9 +42,13 @@ Value Int::equals(Other other) const {
 
 static unsigned alignmentOf(Type stored) { return stored.getIntOrFloatBitWidth() / 8; }
 
-Type Pointer::storedType() const { return element.isInteger(1) ? code->getI8Type() : element; }
+Type Pointer::storedType() const {
+  return element.isF32() ? element : code->getIntegerType(8 * nn::elementBytes(element));
+}
 
 Value Pointer::fromStored(Value stored) const {
+  if (nn::isNarrow(element))
+    return emitDecoding(*code, stored, element);
   if (!element.isInteger(1))
     return stored;
   return arith::CmpIOp::create(*code, arith::CmpIPredicate::ne, stored,
@@ -55,6 +62,11 @@ Pointer Pointer::operator+(Int::Other elements) const {
   Value moved =
       LLVM::GEPOp::create(*code, address.getType(), storedType(), address, ValueRange{offset});
   return {*code, moved, element};
+}
+
+Value Pointer::loadWords() const {
+  return LLVM::LoadOp::create(*code, Code::vectorOf(code->getF32Type()), address,
+                              alignmentOf(storedType()));
 }
 
 Value Pointer::loadScalar() const {
@@ -80,6 +92,8 @@ Value Pointer::gather(Value offsets, Value mask) const {
 }
 
 void Pointer::store(Value value, Value mask) const {
+  if (nn::isNarrow(element))
+    value = emitEncoding(*code, value, element);
   if (element.isInteger(1))
     value = arith::ExtUIOp::create(*code, Code::shapedLike(value, storedType()), value);
   if (mask)

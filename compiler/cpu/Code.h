@@ -53,7 +53,8 @@ private:
   mlir::Value value;
 };
 
-/// The address of an element. Booleans take a byte each.
+/// The address of an element. Booleans take a byte each. Narrow floats are loaded and stored as
+/// f32.
 class Pointer {
 public:
   Pointer(Code &code, mlir::Value address, mlir::Type element)
@@ -62,6 +63,10 @@ public:
   operator mlir::Value() const { return address; }
   Pointer operator+(Int::Other elements) const;
 
+  mlir::Type getElement() const { return element; }
+
+  /// The memory as it is, as a vector of f32.
+  mlir::Value loadWords() const;
   mlir::Value loadScalar() const;
   /// Lanes outside `mask`, if there is one, are not read and give zero.
   mlir::Value load(mlir::Value mask = {}) const;

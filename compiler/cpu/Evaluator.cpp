@@ -47,6 +47,8 @@ Value Evaluator::compute(Value tensor, const Index &index) {
   if (auto argument = dyn_cast<BlockArgument>(tensor))
     return load(arguments[argument.getArgNumber()], index);
   Operation *op = tensor.getDefiningOp();
+  if (isa<FillOp>(op) && isNarrow(tensor))
+    return code.constant(code.getF32Type(), fillValue(tensor).value_or(0));
   if (auto fill = dyn_cast<FillOp>(op))
     return arith::ConstantOp::create(code, fill.getValue());
   if (isa<IotaOp>(op))

@@ -76,7 +76,7 @@ func::FuncOp generate(func::FuncOp source, CpuArch arch, Routines &routines) {
 
 LogicalResult checkExpanded(func::FuncOp kernel) {
   for (Operation &op : kernel.front())
-    if (isa<nn::DecomposableOpInterface>(op) && !isAnchor(&op))
+    if (isa<nn::PinOp, nn::UnpinOp>(op) || (isa<nn::DecomposableOpInterface>(op) && !isAnchor(&op)))
       return op.emitOpError("must be decomposed before code is generated");
   return success();
 }

@@ -4,8 +4,7 @@
 // stays in the second-level cache while the rows of the left side pass by. Tiles are summed into
 // scratch memory, from which the epilogue reads them while they are still in the first level.
 #include "compiler/cpu/KernelEmitter.h"
-
-#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "compiler/cpu/Packing.h"
 
 using namespace mlir;
 using namespace trainc;
@@ -20,7 +19,14 @@ int64_t evenBlock(int64_t total, int64_t most) {
   return divideCeilSigned(total, divideCeilSigned(total, most));
 }
 
-/// How a product is cut. None of it shows in the result.
+/// Every 8-bit float is a bf16 too, so the dot products serve both.
+Words chooseWords(MatmulOp op, CpuArch arch) {
+  Type element = elementTypeOf(op.getLhs());
+  bool fitsBf16 = element.isBF16() || elementBytes(element) == 1;
+  return arch == CpuArch::Avx512Bf16 && fitsBf16 ? Words::Bf16Pairs : Words::Floats;
+}
+
+/// How a product is cut, with `k` and the depth counted in words. None of it shows in the result.
 struct Blocking {
   Blocking(int64_t m, int64_t n, int64_t k, ArrayRef<Tile> candidates, CpuArch arch) {
     // A step of a tile takes as long as its multiply-adds or its loads, and is never quicker than
@@ -38,8 +44,8 @@ struct Blocking {
     panels = divideCeilSigned(n, panelWidth());
 
     // Processors with AVX-512 have at least 1 MiB of second-level cache, and others 256 KiB.
-    int64_t blockFloats = arch == CpuArch::Avx512 ? 96 << 10 : 48 << 10;
-    int64_t idealDepth = arch == CpuArch::Avx512 ? 384 : 256;
+    int64_t blockFloats = arch == CpuArch::Avx2 ? 48 << 10 : 96 << 10;
+    int64_t idealDepth = arch == CpuArch::Avx2 ? 256 : 384;
     depth = k <= 2 * idealDepth ? k : vectorsIn(evenBlock(k, idealDepth)) * lanes;
     depthBlocks = divideCeilSigned(k, depth);
     blockPanels = evenBlock(panels, std::clamp<int64_t>(blockFloats / depth / panelWidth(), 1, 16));
@@ -63,7 +69,8 @@ public:
   MatmulEmitter(KernelEmitter &kernel, MatmulOp op)
       : kernel(kernel), code(kernel.code), op(op), m(shapeOf(op.getLhs()).take_back(2).front()),
         n(shapeOf(op).back()), k(shapeOf(op.getLhs()).back()), batches(elementCount(op) / m / n),
-        plan(m, n, k, kernel.routines.tiles(), kernel.arch),
+        words(chooseWords(op, kernel.arch)), packer(code, kernel.routines, words),
+        plan(m, n, divideCeilSigned(k, elementsIn(words)), kernel.routines.tiles(), kernel.arch),
         panelRows(vectorsIn(plan.depth) * lanes),
         packedRight(kernel.allocate(plan.blockPanels * panelRows, plan.panelWidth())),
         sums(kernel.allocate((plan.depthBlocks == 1 ? 1 : plan.blockTiles) * plan.tile.rows,
@@ -97,9 +104,9 @@ private:
     Index batch;
     Int first, count, panels;
   };
-  /// A range of the summed axis, and its number.
+  /// A block of the summed axis: its number, and its size in elements.
   struct Depth {
-    Int number, first, count;
+    Int number, count;
   };
 
   Matrix matrixOf(Value tensor, const Index &batch) {
@@ -124,9 +131,11 @@ private:
     Matrix right = matrixOf(op.getRhs(), columns.batch);
     forRanges(firstTile, endTile, plan.blockTiles, [&](Int first, Int end) {
       code.loop(0, plan.depthBlocks, [&](Int number) {
-        Int start = number * plan.depth;
-        Depth depth{number, start, (code.number(k) - start).min(plan.depth)};
-        packRight(right.at(start, columns.first, code), depth.count, columns.count);
+        int64_t step = plan.depth * elementsIn(words);
+        Int start = number * step;
+        Depth depth{number, (code.number(k) - start).min(step)};
+        packer.transpose(right.at(start, columns.first, code).transposed(), columns.count,
+                         depth.count, [&](Int vector) { return packedVector(vector); });
         emitTiles(left.at(0, start, code), columns, depth, first, end);
       });
     });
@@ -139,30 +148,6 @@ private:
     return panelAt(vector / plan.tile.vectors).at(0, vector % plan.tile.vectors * lanes, code);
   }
 
-  /// Copies `source` vector by vector, to where `target` says that each column of vectors goes.
-  void copyRows(Matrix source, Int rows, Int columns, function_ref<Matrix(Int)> target) {
-    Value offsets = (Index::lane(lanes) * source.columnStride).materialize(code);
-    code.loop(0, rows, [&](Int row) {
-      code.loop(0, columns.ceilDiv(lanes), [&](Int vector) {
-        Pointer from = source.at(row, vector * lanes, code).data;
-        Value mask = code.firstLanes(columns - vector * lanes);
-        Value values =
-            source.columnStride == 1 ? from.load(mask) : from.gather(code.splat(offsets), mask);
-        target(vector).at(row, 0, code).data.store(values);
-      });
-    });
-  }
-
-  void packRight(Matrix right, Int rows, Int columns) {
-    if (right.columnStride == 1 || right.rowStride != 1)
-      return copyRows(right, rows, columns, [&](Int vector) { return packedVector(vector); });
-    code.loop(0, columns.ceilDiv(lanes), [&](Int vector) {
-      Int column = vector * lanes;
-      kernel.routines.transposeRows(code, right.at(0, column, code).transposed(),
-                                    (columns - column).min(lanes), rows, packedVector(vector));
-    });
-  }
-
   void emitTiles(Matrix left, const Columns &columns, const Depth &depth, Int first, Int end) {
     int64_t rows = plan.tile.rows;
     auto emitRange = [&](Matrix source, Int from, Int to) {
@@ -172,18 +157,24 @@ private:
                     columns, depth, tile * rows);
       });
     };
-    // Rows that are contiguous along the summed axis are read where they lie.
-    if (left.rowStride != 1 || left.columnStride <= lanes)
+    // Rows of f32 are read where they lie, unless each step would touch another cache line.
+    if (!isNarrow(op.getLhs()) && (left.rowStride != 1 || left.columnStride <= lanes))
       return emitRange(left.at(first * rows, 0, code), first, end);
 
     // The extra vector keeps the packed rows from falling into a few sets of the cache.
-    constexpr int64_t packedColumns = 96;
-    Matrix packed = kernel.allocate(plan.depth, packedColumns + lanes);
-    forRanges(first, end, packedColumns / rows, [&](Int from, Int to) {
-      copyRows(left.at(from * rows, 0, code).transposed(), depth.count,
-               (to * rows).min(m) - from * rows,
-               [&](Int vector) { return packed.at(0, vector * lanes, code); });
-      emitRange(packed.transposed(), from, to);
+    bool keepsLayout = left.columnStride == 1;
+    int64_t packedRows = keepsLayout ? 24 : 96;
+    Matrix packed = keepsLayout ? kernel.allocate(packedRows, panelRows + lanes)
+                                : kernel.allocate(panelRows, packedRows + lanes);
+    forRanges(first, end, packedRows / rows, [&](Int from, Int to) {
+      Matrix source = left.at(from * rows, 0, code);
+      Int count = (to * rows).min(m) - from * rows;
+      if (keepsLayout)
+        packer.copy(source, count, depth.count, packed);
+      else
+        packer.transpose(source, count, depth.count,
+                         [&](Int vector) { return packed.at(0, vector * lanes, code); });
+      emitRange(keepsLayout ? packed : packed.transposed(), from, to);
     });
   }
 
@@ -192,8 +183,9 @@ private:
     auto multiply = [&](int64_t rows) {
       code.loop(0, columns.panels, [&](Int panel) {
         kernel.routines.multiplyTile(code, {rows, plan.tile.vectors}, left, panelAt(panel),
-                                     target.at(0, panel * plan.panelWidth(), code), depth.count,
-                                     depth.number.isAbove(0));
+                                     target.at(0, panel * plan.panelWidth(), code),
+                                     depth.count.ceilDiv(elementsIn(words)),
+                                     depth.number.isAbove(0), words);
       });
     };
     int64_t rest = m % plan.tile.rows;
@@ -228,6 +220,8 @@ private:
   Code &code;
   MatmulOp op;
   int64_t m, n, k, batches;
+  Words words;
+  Packer packer;
   Blocking plan;
   int64_t panelRows;
   Matrix packedRight, sums;

@@ -3,13 +3,16 @@ def GenerateCpuKernels : Pass<"cpu-generate-kernels", "::mlir::ModuleOp"> {
   let description = [{
     Each `nn.kernel` function gets the signature of `TraincKernel`, and the attributes `cpu.tasks`,
     `cpu.grain` and `cpu.scratch_bytes`. Tile sizes follow the architecture; the order of every sum
-    does not, so all architectures give the same bits. The entry points and the state are
+    does not, so all architectures give the same bits, unless a product uses the bf16 dot product
+    instruction. The entry points and the state are
     dropped: the manifest describes them to the runtime.
   }];
   let options = [
     Option<"arch", "arch", "::trainc::CpuArch", "::trainc::CpuArch::Avx512", "The instruction set",
            [{::llvm::cl::values(clEnumValN(::trainc::CpuArch::Avx2, "avx2", "x86-64-v3"),
-                                clEnumValN(::trainc::CpuArch::Avx512, "avx512", "x86-64-v4"))}]>
+                                clEnumValN(::trainc::CpuArch::Avx512, "avx512", "x86-64-v4"),
+                                clEnumValN(::trainc::CpuArch::Avx512Bf16, "avx512_bf16",
+                                           "x86-64-v4 with bf16 dot products"))}]>
   ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::math::MathDialect", "::mlir::scf::SCFDialect",
@@ -24,6 +27,7 @@ def LowerCpuKernels : Pass<"cpu-lower-kernels", "::mlir::ModuleOp"> {
     error.
   }];
   let dependentDialects = [
-    "::mlir::cf::ControlFlowDialect", "::mlir::LLVM::LLVMDialect", "::mlir::ub::UBDialect"
+    "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::ub::UBDialect", "::mlir::vector::VectorDialect"
   ];
 }

@@ -1,7 +1,7 @@
 #include "compiler/cpu/Routines.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -12,7 +12,7 @@ ArrayRef<Tile> Routines::tiles() const {
   // 24 of 32 registers hold sums; with AVX2, where a vector takes two, 12 of 16.
   static constexpr std::array<Tile, 4> avx512{{{6, 4}, {8, 3}, {12, 2}, {12, 1}}};
   static constexpr std::array<Tile, 1> avx2{{{6, 1}}};
-  return arch == CpuArch::Avx512 ? ArrayRef<Tile>(avx512) : ArrayRef<Tile>(avx2);
+  return arch == CpuArch::Avx2 ? ArrayRef<Tile>(avx2) : ArrayRef<Tile>(avx512);
 }
 
 void Routines::call(Code &code, StringRef name, ValueRange arguments, Body body) {
@@ -29,8 +29,19 @@ void Routines::call(Code &code, StringRef name, ValueRange arguments, Body body)
   func::CallOp::create(code, routine, arguments);
 }
 
+static Value multiplyAdd(Code &code, Words words, Value left, Value right, Value sum) {
+  if (words == Words::Floats)
+    return code.fma(left, right, sum);
+  auto pairs = [&](Value vector) -> Value {
+    return LLVM::BitcastOp::create(code, VectorType::get(2 * lanes, code.getBF16Type()), vector);
+  };
+  return LLVM::CallIntrinsicOp::create(code, sum.getType(), code.getStringAttr(bf16DotProduct),
+                                       ValueRange{sum, pairs(left), pairs(right)})
+      .getResult(0);
+}
+
 static void emitTileProduct(Code &code, Tile tile, Matrix a, Matrix b, Matrix c, Int depth,
-                            Value accumulate) {
+                            Value accumulate, Words words) {
   SmallVector<Pointer> places;
   for (int64_t row : llvm::seq(tile.rows))
     for (int64_t vector : llvm::seq(tile.vectors))
@@ -53,7 +64,7 @@ static void emitTileProduct(Code &code, Tile tile, Matrix a, Matrix b, Matrix c,
     for (int64_t row : llvm::seq(tile.rows)) {
       Value left = code.splat(column.at(row, 0, code).data.loadScalar());
       for (Value vector : right)
-        next.push_back(code.fma(left, vector, partial[next.size()]));
+        next.push_back(multiplyAdd(code, words, left, vector, partial[next.size()]));
     }
     return next;
   });
@@ -62,16 +73,17 @@ static void emitTileProduct(Code &code, Tile tile, Matrix a, Matrix b, Matrix c,
 }
 
 void Routines::multiplyTile(Code &code, Tile tile, Matrix a, Matrix b, Matrix c, Int::Other depth,
-                            Value accumulate) {
-  std::string name = llvm::formatv("tile${0}x{1}${2}.{3}${4}${5}", tile.rows, tile.vectors,
-                                   a.rowStride, a.columnStride, b.rowStride, c.rowStride);
+                            Value accumulate, Words words) {
+  std::string name =
+      llvm::formatv("tile${0}x{1}x{2}${3}.{4}${5}${6}", tile.rows, tile.vectors, elementsIn(words),
+                    a.rowStride, a.columnStride, b.rowStride, c.rowStride);
   auto define = [&](Code &inside, ValueRange arguments) {
     auto moved = [&](Matrix matrix, Value address) {
       matrix.data = Pointer(inside, address, inside.getF32Type());
       return matrix;
     };
     emitTileProduct(inside, tile, moved(a, arguments[0]), moved(b, arguments[1]),
-                    moved(c, arguments[2]), Int(inside, arguments[3]), arguments[4]);
+                    moved(c, arguments[2]), Int(inside, arguments[3]), arguments[4], words);
   };
   call(code, name, {a.data, b.data, c.data, depth.in(code), accumulate}, define);
 }
@@ -95,53 +107,6 @@ void Routines::multiply(Code &code, Tile size, Matrix a, Matrix b, Matrix c, Int
     });
     done = size.vectors - left % tile.vectors;
   }
-}
-
-/// Each round swaps the off-diagonal blocks of one size, from half the square down to elements.
-static void transposeSquare(Code &code, MutableArrayRef<Value> rows) {
-  for (int64_t block = lanes / 2; block >= 1; block /= 2) {
-    SmallVector<int64_t> upper, lower;
-    for (int64_t lane : llvm::seq(lanes)) {
-      upper.push_back((lane & block) != 0 ? lanes + lane - block : lane);
-      lower.push_back(upper.back() + block);
-    }
-    for (int64_t row : llvm::seq(lanes)) {
-      if ((row & block) != 0)
-        continue;
-      Value first = rows[row];
-      Value second = rows[row + block];
-      rows[row] = vector::ShuffleOp::create(code, first, second, upper);
-      rows[row + block] = vector::ShuffleOp::create(code, first, second, lower);
-    }
-  }
-}
-
-static void emitTransposition(Code &code, ValueRange arguments) {
-  Pointer source(code, arguments[0], code.getF32Type());
-  Int sourceStride(code, arguments[1]);
-  Int rows(code, arguments[2]);
-  Int columns(code, arguments[3]);
-  Pointer target(code, arguments[4], code.getF32Type());
-  Int targetStride(code, arguments[5]);
-
-  code.loop(0, columns.ceilDiv(lanes), [&](Int square) {
-    Int column = square * lanes;
-    Value mask = code.firstLanes(columns - column);
-    SmallVector<Value> vectors;
-    for (int64_t row : llvm::seq(lanes))
-      vectors.push_back((source + column + (rows - 1).min(row) * sourceStride).load(mask));
-    transposeSquare(code, vectors);
-    for (int64_t row : llvm::seq(lanes))
-      (target + (column + row) * targetStride).store(vectors[row]);
-  });
-}
-
-void Routines::transposeRows(Code &code, Matrix source, Int::Other rows, Int::Other columns,
-                             Matrix target) {
-  call(code, "transpose",
-       {source.data, code.number(source.rowStride), rows.in(code), columns.in(code), target.data,
-        code.number(target.rowStride)},
-       emitTransposition);
 }
 
 } // namespace trainc::cpu

@@ -9,7 +9,14 @@
 
 namespace trainc::cpu {
 
-/// A matrix of f32 in memory.
+/// What a 32-bit word of a packed operand holds.
+enum class Words : uint8_t { Floats, Bf16Pairs };
+
+inline constexpr llvm::StringLiteral bf16DotProduct = "llvm.x86.avx512bf16.dpbf16ps.512";
+
+inline int64_t elementsIn(Words words) { return words == Words::Floats ? 1 : 2; }
+
+/// A matrix in memory.
 struct Matrix {
   Pointer data;
   int64_t rowStride;
@@ -39,21 +46,17 @@ public:
   /// one chain of fused multiply-adds, so the tiling never shows in the result. The rows of `b` and
   /// `c` are contiguous and padded to whole vectors.
   void multiplyTile(Code &code, Tile tile, Matrix a, Matrix b, Matrix c, Int::Other depth,
-                    mlir::Value accumulate);
+                    mlir::Value accumulate, Words words = Words::Floats);
 
   /// The same for a `c` of any number of rows and vectors.
   void multiply(Code &code, Tile size, Matrix a, Matrix b, Matrix c, Int::Other depth,
                 bool accumulate);
 
-  /// Writes the transpose of up to `lanes` contiguous rows. The target is padded to whole vectors
-  /// both ways; what lands in the padding is unspecified.
-  void transposeRows(Code &code, Matrix source, Int::Other rows, Int::Other columns, Matrix target);
-
-private:
   using Body = llvm::function_ref<void(Code &, mlir::ValueRange)>;
   /// Calls the routine `name`, which `body` defines if it does not exist yet.
   void call(Code &code, llvm::StringRef name, mlir::ValueRange arguments, Body body);
 
+private:
   mlir::SymbolTable symbols;
   CpuArch arch;
 };

@@ -20,7 +20,7 @@ struct ExpandDefinition : OpInterfaceRewritePattern<DecomposableOpInterface> {
 
   LogicalResult matchAndRewrite(DecomposableOpInterface op,
                                 PatternRewriter &rewriter) const override {
-    if (!op->hasTrait<RowWise>() && !isa<DetachOp>(op) && !(pointwise && op->hasTrait<Pointwise>()))
+    if (isa<AttentionOp>(op) || (op->hasTrait<Pointwise>() && !pointwise && !isa<DetachOp>(op)))
       return failure();
     TensorBuilder b = TensorBuilder::before(op, rewriter);
     rewriter.replaceOp(op, op.decompose(b));

@@ -109,6 +109,11 @@ struct FuseKernelsPass : trainc::impl::FuseKernelsBase<FuseKernelsPass> {
 
   /// Builds the calls in a new block, which replaces the old one.
   void fuse(func::FuncOp function) {
+    // Kernels are shared among layers, and so must not name one.
+    for (MatmulOp op : function.getOps<MatmulOp>()) {
+      op.removeLinearAttr();
+      op->setDiscardableAttrs(DictionaryAttr::get(&getContext()));
+    }
     Grouping grouping(function);
     Block *old = &function.front();
     OpBuilder b(&getContext());

@@ -76,7 +76,7 @@ void Grouping::findRepeatedOps(Block &block) {
   // The number of ops behind each tensor that is made from positions and scalars alone.
   DenseMap<Value, int> costs;
   for (Operation &op : block) {
-    if (isa<FillOp, IotaOp>(op) || op.hasTrait<View>()) {
+    if (isa<FillOp, IotaOp>(op) || op.hasTrait<View>() || isWidening(&op)) {
       repeated.insert(&op);
     } else if (isCheap(&op) && elementCount(op.getResult(0)) > 1) {
       int cost = 1;
@@ -165,6 +165,10 @@ void Grouping::place(Operation *op) {
     std::tie(group, access) = *first;
     if (isOutput)
       group->outputs.push_back(op->getResult(0));
+  } else if (Group *sibling = findSibling(op, first != users.end() ? first->first : nullptr)) {
+    group = sibling;
+    group->outputs.push_back(op->getResult(0));
+    access.locality = elementCount(op->getResult(0));
   } else {
     group = &groups.emplace_back(
         Group{.root = op, .anchorsPassed = anchorsPassed, .outputs = op->getResults()});
@@ -220,6 +224,29 @@ bool Grouping::tryToJoin(Operation *op, Group &group, Access &access, bool isOut
     return access.paths.size() == 1 && !access.inColumnReduction && group.rows == 0 &&
            !isa_and_present<MatmulOp>(group.anchor);
   return true;
+}
+
+bool Grouping::readsAlike(Value tensor, Group &group, int depth) {
+  Operation *op = tensor.getDefiningOp();
+  if (auto known = accesses.find(op); known != accesses.end()) {
+    auto *access = known->second.find(&group);
+    if (access != known->second.end())
+      return access->second.isAligned() && !access->second.needsMemory;
+  }
+  if (depth == 0 || !(op->hasTrait<Pointwise>() || isa<ReshapeOp>(op)))
+    return false;
+  return llvm::any_of(op->getOperands(),
+                      [&](Value operand) { return readsAlike(operand, group, depth - 1); });
+}
+
+Group *Grouping::findSibling(Operation *op, Group *firstUser) {
+  if (!op->hasTrait<Pointwise>() || epilogues.contains(op) || groups.empty())
+    return nullptr;
+  Group &next = groups.back();
+  if (&next == firstUser || next.anchor || next.reducesColumns || next.size >= mostOps)
+    return nullptr;
+  constexpr int depth = 4;
+  return readsAlike(op->getResult(0), next, depth) ? &next : nullptr;
 }
 
 void Grouping::noteOperands(Operation *op, Group *group, const Access &access) {

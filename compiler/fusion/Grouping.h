@@ -63,6 +63,9 @@ private:
   void findEpilogues(mlir::Block &block);
   void place(mlir::Operation *op);
   bool tryToJoin(mlir::Operation *op, Group &group, Access &access, bool isOutput);
+  /// The group that runs next, if `op` can be one more output of it and shares an input with it.
+  Group *findSibling(mlir::Operation *op, Group *firstUser);
+  bool readsAlike(mlir::Value tensor, Group &group, int depth);
   void noteOperands(mlir::Operation *op, Group *group, const Access &access);
 
   std::deque<Group> groups;

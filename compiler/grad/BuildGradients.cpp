@@ -83,7 +83,10 @@ void interleaveChunks(Block &block, const DenseMap<Attribute, Operation *> &back
   };
   DenseMap<Operation *, unsigned> waiting;
   for (Operation *op : ops)
-    if ((waiting[op] = op->getNumOperands()) == 0)
+    for (Operation *user : op->getUsers())
+      ++waiting[user];
+  for (Operation *op : ops)
+    if (waiting[op] == 0)
       release(op);
   while (!ready.empty()) {
     Operation *op = ops[ready.top().second];
@@ -143,7 +146,9 @@ struct BuildGradientsPass : trainc::impl::BuildGradientsBase<BuildGradientsPass>
     if (accumulate)
       for (auto [parameter, value] : reads)
         grad.accumulate(value, program.readRunningSum(grad, stateOf(parameter)));
-    grad.accumulate(loss, grad.fillLike(loss, 1));
+    grad.accumulate(loss, scaleLoss
+                              ? program.readControl(grad, control::lossScale, grad.getF32Type())
+                              : grad.fillLike(loss, 1));
     DenseMap<Attribute, Operation *> backwardStarts;
     if (failed(buildBackwardPass(grad, forward, backwardStarts)))
       return signalPassFailure();

@@ -14,8 +14,9 @@ namespace {
 
 class UpdateBuilder {
 public:
-  explicit UpdateBuilder(ModuleOp module)
-      : program(module), b(appendTo(program.addEntry(entry::update, module.getLoc()))),
+  UpdateBuilder(ModuleOp module, bool scalesLoss)
+      : program(module), scalesLoss(scalesLoss),
+        b(appendTo(program.addEntry(entry::update, module.getLoc()))),
         gradients(llvm::filter_to_vector(module.getOps<StateOp>(), [](StateOp state) {
           return state.getRole() == Role::Gradient;
         })) {}
@@ -34,10 +35,12 @@ public:
         weight = times(weight, control::decayFactor);
 
       if (optimizer == Optimizer::Sgd)
-        write(b, parameter, b.sub(weight, times(gradient, control::learningRate)));
+        store(parameter, b.sub(weight, times(gradient, control::learningRate)));
       else
         buildAdamW(parameter, weight, gradient);
     }
+    if (scalesLoss)
+      adjustLossScale();
   }
 
 private:
@@ -59,10 +62,41 @@ private:
       Value gradient = read(b, state);
       squares.push_back(b.reshape(b.reduceAll(Reduction::Sum, b.mul(gradient, gradient)), 1));
     }
-    Value norm = times(b.unary<SqrtOp>(b.sum(b.concat(squares, 0), 0)), control::gradScale);
+    Value scale = scalar(control::gradScale);
+    if (scalesLoss)
+      scale = b.div(scale, scalar(control::lossScale));
+    Value norm = b.mul(b.unary<SqrtOp>(b.sum(b.concat(squares, 0), 0)), scale);
     program.writeControl(b, control::gradNorm, norm);
+    if (scalesLoss)
+      isClean = b.compare(Predicate::Lt, norm, HUGE_VAL);
     Value room = b.div(scalar(control::maxGradNorm), b.add(norm, 1e-6));
-    return times(b.binary<MinOp>(room, 1.0), control::gradScale);
+    return b.mul(b.binary<MinOp>(room, 1.0), scale);
+  }
+
+  void adjustLossScale() {
+    constexpr double growthInterval = 2000;
+    StateOp counter =
+        program.state(Role::Scale, "clean_steps", RankedTensorType::get({}, b.getI32Type()));
+    Value cleanSteps = b.select(isClean, b.add(read(b, counter), 1.0), 0.0);
+    Value isDue = b.compare(Predicate::Ge, cleanSteps, growthInterval);
+    Value scale = scalar(control::lossScale);
+    Value doubled = b.mul(scale, 2.0);
+    Value grows = b.binary<AndOp>(isDue, b.compare(Predicate::Lt, doubled, HUGE_VAL));
+    Value next = b.select(grows, doubled, b.select(isClean, scale, b.mul(scale, 0.5)));
+    program.writeControl(b, control::lossScale, next);
+    program.writeControl(b, control::skipped, b.select(isClean, 0.0, 1.0));
+    write(b, counter, b.select(isDue, 0.0, cleanSteps));
+  }
+
+  /// `value`, or what `declaration` holds if the step is skipped.
+  template <typename Declaration>
+  Value unlessSkipped(Declaration declaration, Value value) {
+    return isClean ? b.select(b.broadcast(isClean, shapeOf(value)), value, read(b, declaration))
+                   : value;
+  }
+
+  void store(ParameterOp parameter, Value weight) {
+    write(b, parameter, unlessSkipped(parameter, weight));
   }
 
   void buildAdamW(ParameterOp parameter, Value weight, Value gradient) {
@@ -71,31 +105,34 @@ private:
     };
     auto blend = [&](StateOp average, StringRef beta, Value latest, StringRef oneMinusBeta) {
       Value kept = times(read(b, average), beta);
-      return b.add(kept, times(latest, oneMinusBeta));
+      return unlessSkipped(average, b.add(kept, times(latest, oneMinusBeta)));
     };
-    StateOp firstMoment = moment("exp_avg");
-    StateOp secondMoment = moment("exp_avg_sq");
+    StateOp firstMoment = moment(firstMomentKind);
+    StateOp secondMoment = moment(secondMomentKind);
     Value mean = blend(firstMoment, control::beta1, gradient, control::oneMinusBeta1);
     Value variance =
         blend(secondMoment, control::beta2, b.mul(gradient, gradient), control::oneMinusBeta2);
 
     Value deviation = times(b.unary<SqrtOp>(variance), control::varianceCorrection);
     deviation = b.add(deviation, b.broadcast(scalar(control::epsilon), shapeOf(deviation)));
-    write(b, parameter, b.sub(weight, times(b.div(mean, deviation), control::stepSize)));
+    store(parameter, b.sub(weight, times(b.div(mean, deviation), control::stepSize)));
     write(b, firstMoment, mean);
     write(b, secondMoment, variance);
   }
 
   Program program;
+  bool scalesLoss;
   TensorBuilder b;
   SmallVector<StateOp> gradients;
   llvm::StringMap<Value> scalars;
+  /// Under loss scaling: whether no gradient overflowed.
+  Value isClean;
 };
 
 struct BuildUpdatePass : trainc::impl::BuildUpdateBase<BuildUpdatePass> {
   using Base::Base;
 
-  void runOnOperation() override { UpdateBuilder(getOperation()).build(optimizer); }
+  void runOnOperation() override { UpdateBuilder(getOperation(), scaleLoss).build(optimizer); }
 };
 
 } // namespace

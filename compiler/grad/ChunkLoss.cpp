@@ -135,10 +135,10 @@ private:
   }
   RankedTensorType chunkType(Value tensor) const { return typeWithRows(tensor, count); }
 
-  /// With views of its own, each chunk's gradient is added straight to the weight's.
+  /// With views and casts of its own, each chunk's gradient is added straight to the weight's.
   Value cloneViews(Value tensor) {
     Operation *view = tensor.getDefiningOp();
-    if (!view || !view->hasTrait<View>())
+    if (!view || !(view->hasTrait<View>() || isa<CastOp>(view)))
       return tensor;
     return mlir::clone(b, view, tensor.getType(), cloneViews(view->getOperand(0)))->getResult(0);
   }
@@ -191,7 +191,9 @@ struct ChunkLossPass : trainc::impl::ChunkLossBase<ChunkLossPass> {
       if (rankOf(product) != 2)
         continue;
       int64_t rows = shapeOf(product).front();
-      int64_t mostRows = std::max<int64_t>(leastRows, chunkElements / shapeOf(product).back());
+      constexpr int64_t mostChunks = 512;
+      int64_t mostRows = std::max<int64_t>(
+          {leastRows, chunkElements / shapeOf(product).back(), rows / mostChunks});
       std::optional<Tail> tail = rows > mostRows ? findTail(product) : std::nullopt;
       if (!tail)
         continue;

@@ -23,20 +23,24 @@ def BuildGradients : Pass<"nn-build-gradients", "::mlir::ModuleOp"> {
   }];
   let options = [
     Option<"accumulate", "accumulate", "bool", "false",
-           "Add to the gradients of the step's earlier micro-batches">
+           "Add to the gradients of the step's earlier micro-batches">,
+    Option<"scaleLoss", "scale-loss", "bool", "false", "Start from the control `loss_scale`">
   ];
 }
 
 def BuildUpdate : Pass<"nn-build-update", "::mlir::ModuleOp"> {
   let summary = "Adds the entry `update`: the gradient norm, clipping and the optimizer";
   let description = [{
-    Only parameters with a gradient change, and only those with two or more axes decay.
+    Only parameters with a gradient change, and only those with two or more axes decay. With
+    `scale-loss`, a gradient that is not finite leaves everything as it is and halves the scale, and
+    2000 clean steps in a row double it.
   }];
   let options = [
     Option<"optimizer", "optimizer", "::trainc::Optimizer", "::trainc::Optimizer::AdamW",
            "The optimizer",
            [{::llvm::cl::values(clEnumValN(::trainc::Optimizer::AdamW, "adamw", "AdamW"),
-                                clEnumValN(::trainc::Optimizer::Sgd, "sgd", "Plain SGD"))}]>
+                                clEnumValN(::trainc::Optimizer::Sgd, "sgd", "Plain SGD"))}]>,
+    Option<"scaleLoss", "scale-loss", "bool", "false", "Undo and adjust the control `loss_scale`">
   ];
 }
 

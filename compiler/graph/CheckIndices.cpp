@@ -82,10 +82,7 @@ struct CheckIndicesPass : trainc::impl::CheckIndicesBase<CheckIndicesPass> {
   void runOnOperation() override {
     Program program(getOperation());
     for (func::FuncOp function : entriesOf(getOperation())) {
-      // The preparing entries only repeat ops of these two.
-      if (entryName(function) != StringRef(entry::micro) &&
-          entryName(function) != StringRef(entry::eval))
-        continue;
+
       int64_t checks = 0;
       for (Operation &op : function.front())
         if (std::optional<IndexUse> use = indexUseOf(&op))

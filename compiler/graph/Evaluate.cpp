@@ -52,7 +52,7 @@ std::optional<double> evaluatePointwise(Operation *op, ArrayRef<double> operands
           .Case([&](XorOp) { return bits(a) ^ bits(b); })
           .Case([&](CompareOp compare) { return holds(compare.getPredicate(), a, b); })
           .Case([&](SelectOp) { return a != 0 ? operands[1] : operands[2]; })
-          .Case([&](CastOp) { return a; })
+          .Case<CastOp, PinOp, UnpinOp>([&](auto) { return a; })
           .Default(std::nullopt);
   if (!exact)
     return std::nullopt;
@@ -60,6 +60,8 @@ std::optional<double> evaluatePointwise(Operation *op, ArrayRef<double> operands
   Type element = elementTypeOf(op->getResult(0));
   if (element.isF32())
     return static_cast<float>(*exact);
+  if (isNarrow(element))
+    return *exact == 0 ? exact : std::nullopt;
   if (element.isInteger(1))
     return *exact != 0;
   return isSmall(*exact) ? std::optional(std::trunc(*exact)) : std::nullopt;

@@ -11,7 +11,8 @@ def Simplify : Pass<"nn-simplify", "::mlir::func::FuncOp"> {
   let description = [{
     Small constant powers become products and roots. Arithmetic moves ahead of the broadcasts and
     transposes that all its operands share. A slice of rows moves ahead of the product that
-    gives them. A sum with a scatter into zeros becomes a scatter into the other term.
+    gives them. A sum with a scatter into zeros becomes a scatter into the other term. A widening and
+    a narrowing cast cancel, and narrowing moves ahead of reshapes and concatenations.
   }];
 }
 
@@ -20,7 +21,8 @@ def RaiseAttention : Pass<"nn-raise-attention", "::mlir::func::FuncOp"> {
   let description = [{
     `softmax(q @ k^T) @ v`, with any scales, masks, biases and dropout in between, becomes
     `nn.attention`. A constant mask that depends on the distance from query to key alone, and leaves
-    one band visible, becomes the bounds `before` and `after`, so that kernels skip the rest.
+    one band visible, becomes the bounds `before` and `after`, so that kernels skip the rest. A mask
+    value of -1e9 or less counts as minus infinity where the band leaves each query a key.
   }];
 }
 

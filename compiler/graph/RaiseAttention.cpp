@@ -15,10 +15,13 @@ using namespace trainc::nn;
 
 namespace {
 
-/// The op that gives `tensor`, past reshapes of the leading axes, if nothing else uses it.
+/// The op that gives `tensor`, past reshapes of the leading axes, if nothing else uses it. Pins are
+/// passed too, as the softmax of `nn.attention` is f32 anyway.
 Operation *soleProducer(Value tensor) {
   if (!tensor.hasOneUse())
     return nullptr;
+  if (isa_and_present<PinOp, UnpinOp>(tensor.getDefiningOp()))
+    return soleProducer(tensor.getDefiningOp()->getOperand(0));
   auto reshape = tensor.getDefiningOp<ReshapeOp>();
   if (reshape && shapeOf(reshape.getInput()).take_back(2) == shapeOf(tensor).take_back(2))
     return soleProducer(reshape.getInput());

@@ -1,4 +1,5 @@
 #include "compiler/Passes.h"
+#include "compiler/graph/CastPatterns.h"
 #include "compiler/graph/Evaluate.h"
 #include "compiler/graph/SliceRows.h"
 #include "dialects/nn/Builder.h"
@@ -205,6 +206,7 @@ struct SimplifyPass : trainc::impl::SimplifyBase<SimplifyPass> {
     set.add(sliceRowsBeforeProduct);
     set.add(reshapeForTrivialReduction);
     set.add(scatterIntoOtherTerm);
+    populateCastPatterns(set);
     patterns = std::move(set);
     return success();
   }

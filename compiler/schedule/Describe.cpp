@@ -1,6 +1,7 @@
 #include "compiler/schedule/Describe.h"
 
 #include "compiler/fusion/Kernel.h"
+#include "compiler/schedule/Lifetimes.h"
 #include "compiler/support/Program.h"
 #include "dialects/rt/Ops.h"
 
@@ -17,6 +18,8 @@ int64_t offsetOf(Operation *declaration) {
 runtime::ElementType runtimeType(Type element) {
   if (element.isF32())
     return runtime::ElementType::F32;
+  if (element.isFloat())
+    return element.isBF16() ? runtime::ElementType::BF16 : runtime::ElementType::F16;
   if (element.isInteger(1))
     return runtime::ElementType::Bool;
   return element.isInteger(32) ? runtime::ElementType::I32 : runtime::ElementType::I64;
@@ -41,7 +44,10 @@ std::vector<runtime::IndexRange> rangesOf(StateOp state) {
   return ranges;
 }
 
-void describeState(ModuleOp module, runtime::Manifest &manifest) {
+void describeState(ModuleOp module, const SymbolTable &symbols, runtime::Manifest &manifest) {
+  for (Operation &op : module.getOps())
+    if (RankedTensorType type = declaredType(&op))
+      manifest.stateBytes = std::max(manifest.stateBytes, offsetOf(&op) + alignedBytes(type));
   DenseSet<StringRef> trained;
   llvm::StringMap<runtime::Slot> evalSlots;
   for (StateOp state : module.getOps<StateOp>()) {
@@ -62,7 +68,11 @@ void describeState(ModuleOp module, runtime::Manifest &manifest) {
 
   for (ParameterOp op : module.getOps<ParameterOp>()) {
     runtime::Parameter &parameter = manifest.parameters.emplace_back();
-    parameter = {op.getSymName().str(), {}, slotOf(op), trained.contains(op.getSymName())};
+    parameter.name = op.getSymName();
+    parameter.slot = slotOf(op);
+    parameter.trained = trained.contains(op.getSymName());
+    if (auto scale = op->getAttrOfType<FlatSymbolRefAttr>(scaleAttrName))
+      parameter.scaleOffset = offsetOf(symbols.lookup(scale.getAttr()));
     if (ArrayAttr aliases = op.getAliasesAttr())
       for (StringRef alias : aliases.getAsValueRange<StringAttr>())
         parameter.aliases.push_back(alias.str());
@@ -90,7 +100,8 @@ ProgramDescription trainc::describeProgram(ModuleOp module) {
   manifest.modelName = module->getAttrOfType<StringAttr>(modelAttrName).str();
   manifest.arenaBytes = module->getAttrOfType<IntegerAttr>(rt::arenaBytesAttrName).getInt();
   manifest.cutsBatch = !module->hasAttr(wholeBatchesAttrName);
-  describeState(module, manifest);
+  SymbolTable symbols(module);
+  describeState(module, symbols, manifest);
 
   DenseMap<StringRef, int64_t> kernelNumbers;
   for (func::FuncOp kernel : kernelsOf(module)) {
@@ -98,7 +109,6 @@ ProgramDescription trainc::describeProgram(ModuleOp module) {
     manifest.kernels.push_back({.name = kernel.getName().str()});
   }
 
-  SymbolTable symbols(module);
   DenseMap<Attribute, int64_t> constantOffsets;
   auto locate = [&](Value operand) -> runtime::Argument {
     auto [buffer, offset] = rt::underlyingBuffer(operand);

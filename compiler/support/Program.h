@@ -14,6 +14,10 @@ namespace entry = runtime::entry;
 /// On a module whose loss cannot be cut by examples.
 inline constexpr llvm::StringLiteral wholeBatchesAttrName = "nn.whole_batches";
 
+// The kinds of state of the role `optimizer`.
+inline constexpr llvm::StringLiteral firstMomentKind = "exp_avg";
+inline constexpr llvm::StringLiteral secondMomentKind = "exp_avg_sq";
+
 /// The name of the entry point that `function` is, or nothing.
 llvm::StringRef entryName(mlir::func::FuncOp function);
 

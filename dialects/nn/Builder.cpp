@@ -145,10 +145,10 @@ Value TensorBuilder::logSumExp(Value input) {
   return LogSumExpOp::create(*this, typeOf(input).clone(shapeOf(input).drop_back()), input);
 }
 
-Value TensorBuilder::matmul(Value lhs, Value rhs) {
+Value TensorBuilder::matmul(Value lhs, Value rhs, LinearAttr linear) {
   Shape shape(shapeOf(lhs));
   shape.back() = shapeOf(rhs).back();
-  return MatmulOp::create(*this, typeOf(lhs).clone(shape), lhs, rhs);
+  return MatmulOp::create(*this, RankedTensorType::get(shape, getF32Type()), lhs, rhs, linear);
 }
 
 AttentionOp TensorBuilder::attention(const AttentionOperands &operands) {
@@ -159,9 +159,9 @@ AttentionOp TensorBuilder::attention(const AttentionOperands &operands) {
   };
   return AttentionOp::create(
       *this, type.clone({query[0], query[1], query[2], shapeOf(operands.value).back()}),
-      type.clone({query[0], query[2], query[1]}), operands.query, operands.key, operands.value,
-      operands.bias, operands.keep, getF64FloatAttr(operands.scale), bound(operands.before),
-      bound(operands.after));
+      RankedTensorType::get({query[0], query[2], 2, query[1]}, getF32Type()), operands.query,
+      operands.key, operands.value, operands.bias, operands.keep, getF64FloatAttr(operands.scale),
+      bound(operands.before), bound(operands.after));
 }
 
 } // namespace trainc::nn

@@ -61,6 +61,11 @@ public:
   /// Gives `input` itself if it has that type.
   Value cast(Value input, mlir::Type element);
 
+  /// `input` as f32.
+  Value widen(Value input) { return cast(input, getF32Type()); }
+  /// The f32 `input`, rounded to the values that `element` holds.
+  Value roundTo(Value input, mlir::Type element) { return widen(cast(input, element)); }
+
   Value reshape(Value input, Sizes shape);
   Value transpose(Value input, Sizes permutation);
   /// Swaps the last two axes.
@@ -84,7 +89,7 @@ public:
   Value spreadRows(Value input, Value like);
   Value logSumExp(Value input);
 
-  Value matmul(Value lhs, Value rhs);
+  Value matmul(Value lhs, Value rhs, LinearAttr linear = {});
   AttentionOp attention(const AttentionOperands &operands);
 
 private:

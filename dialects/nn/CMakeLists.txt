@@ -4,6 +4,8 @@ trainc_tablegen(trainc_nn_generated Ops.td
   Ops.h.inc "-gen-op-decls"
   Ops.cpp.inc "-gen-op-defs")
 trainc_tablegen(trainc_nn_base_generated Base.td
+  Attributes.h.inc "-gen-attrdef-decls"
+  Attributes.cpp.inc "-gen-attrdef-defs"
   Enums.h.inc "-gen-enum-decls"
   Enums.cpp.inc "-gen-enum-defs"
   Interfaces.h.inc "-gen-op-interface-decls"

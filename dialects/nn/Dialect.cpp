@@ -1,5 +1,8 @@
 #include "dialects/nn/Ops.h"
 
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
 using namespace mlir;
 using namespace trainc::nn;
 
@@ -7,10 +10,14 @@ using namespace trainc::nn;
 #include "dialects/nn/Enums.cpp.inc"
 #include "dialects/nn/Interfaces.cpp.inc"
 
+#define GET_ATTRDEF_CLASSES
+#include "dialects/nn/Attributes.cpp.inc"
+
 #define GET_OP_CLASSES
 #include "dialects/nn/Ops.cpp.inc"
 
 void NNDialect::initialize() {
+  addAttributes<LinearAttr>();
   addOperations<
 #define GET_OP_LIST
 #include "dialects/nn/Ops.cpp.inc"
@@ -18,6 +25,43 @@ void NNDialect::initialize() {
 }
 
 namespace trainc::nn {
+
+Factor LinearAttr::getAbsent() const {
+  for (Factor factor : {Factor::Input, Factor::Weight})
+    if (factor != getLhs() && factor != getRhs())
+      return factor;
+  return Factor::OutputGrad;
+}
+
+StringRef LinearAttr::getLayer() const {
+  StringRef name = getWeight();
+  name.consume_back(".weight");
+  return name;
+}
+
+bool isWidening(Operation *op) {
+  return isa_and_present<CastOp>(op) && isNarrow(op->getOperand(0));
+}
+
+bool isNarrowing(Operation *op) {
+  return isa_and_present<CastOp>(op) && isNarrow(op->getResult(0));
+}
+
+static const llvm::fltSemantics &semanticsOf(Type element) {
+  return cast<FloatType>(element).getFloatSemantics();
+}
+
+double largestFinite(Type element) {
+  return APFloat::getLargest(semanticsOf(element)).convertToDouble();
+}
+
+double leastNormal(Type element) {
+  return APFloat::getSmallestNormalized(semanticsOf(element)).convertToDouble();
+}
+
+double epsilonOf(Type element) {
+  return std::ldexp(1.0, 1 - static_cast<int>(APFloat::semanticsPrecision(semanticsOf(element))));
+}
 
 Type boolLike(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);

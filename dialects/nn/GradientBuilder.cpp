@@ -34,7 +34,7 @@ Value GradientBuilder::joinPieces(Value value, SmallVectorImpl<Piece> &pieces) {
     Shape gap(shapeOf(value));
     gap[axis] = position - end;
     if (gap[axis] > 0)
-      joined.push_back(fill(gap, elementTypeOf(value), 0));
+      joined.push_back(fill(gap, getF32Type(), 0));
   };
 
   SmallVector<Piece, 0> left;

@@ -8,7 +8,7 @@
 
 namespace trainc::nn {
 
-/// Builds the backward pass, and holds each value's gradient so far.
+/// Builds the backward pass, and holds each value's gradient so far. Gradients are f32.
 class GradientBuilder : public TensorBuilder {
 public:
   /// `active` holds the values that depend on a trained parameter.

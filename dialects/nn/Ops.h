@@ -21,6 +21,10 @@ inline constexpr llvm::StringLiteral modelAttrName = "nn.model";
 /// On an argument of `@forward`: the name of the input.
 inline constexpr llvm::StringLiteral inputAttrName = "nn.name";
 
+/// On a parameter that is stored narrow: the symbol of the scalar that its values are multiplied
+/// by.
+inline constexpr llvm::StringLiteral scaleAttrName = "nn.scale";
+
 // The traits that Base.td describes.
 template <typename Op>
 class Pointwise : public mlir::OpTrait::TraitBase<Op, Pointwise> {};
@@ -28,6 +32,11 @@ template <typename Op>
 class View : public mlir::OpTrait::TraitBase<Op, View> {};
 template <typename Op>
 class RowWise : public mlir::OpTrait::TraitBase<Op, RowWise> {};
+
+template <typename Op>
+class Product : public mlir::OpTrait::TraitBase<Op, Product> {};
+template <typename Op>
+class Wide : public mlir::OpTrait::TraitBase<Op, Wide> {};
 
 inline mlir::RankedTensorType typeOf(mlir::Value tensor) {
   return mlir::cast<mlir::RankedTensorType>(tensor.getType());
@@ -37,6 +46,23 @@ inline int64_t rankOf(mlir::Value tensor) { return typeOf(tensor).getRank(); }
 inline int64_t elementCount(mlir::Value tensor) { return typeOf(tensor).getNumElements(); }
 inline mlir::Type elementTypeOf(mlir::Value tensor) { return typeOf(tensor).getElementType(); }
 inline bool isFloat(mlir::Value tensor) { return elementTypeOf(tensor).isFloat(); }
+
+/// Whether `element` is a float of fewer than 32 bits.
+inline bool isNarrow(mlir::Type element) {
+  return element.isFloat() && element.getIntOrFloatBitWidth() < 32;
+}
+inline bool isNarrow(mlir::Value tensor) { return isNarrow(elementTypeOf(tensor)); }
+
+/// Whether `op` is a cast from a narrow float to f32, which changes no value.
+bool isWidening(mlir::Operation *op);
+/// Whether `op` is a cast from f32 to a narrow float.
+bool isNarrowing(mlir::Operation *op);
+
+/// The limits of a float type.
+double largestFinite(mlir::Type element);
+double leastNormal(mlir::Type element);
+/// The distance from 1 to the next float.
+double epsilonOf(mlir::Type element);
 
 /// The bytes that one element takes in memory; a boolean takes one.
 inline int64_t elementBytes(mlir::Type element) {
@@ -66,6 +92,9 @@ mlir::Value viewSource(mlir::Value tensor);
 #include "dialects/nn/Dialect.h.inc"
 #include "dialects/nn/Enums.h.inc"
 #include "dialects/nn/Interfaces.h.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "dialects/nn/Attributes.h.inc"
 
 #define GET_OP_CLASSES
 #include "dialects/nn/Ops.h.inc"

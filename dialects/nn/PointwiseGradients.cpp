@@ -147,5 +147,5 @@ void SelectOp::buildGradient(GradientBuilder &grad) {
 }
 
 void CastOp::buildGradient(GradientBuilder &grad) {
-  grad.accumulate(getInput(), grad.cast(grad.of(*this), elementTypeOf(getInput())));
+  grad.accumulate(getInput(), grad.roundTo(grad.of(*this), elementTypeOf(getInput())));
 }

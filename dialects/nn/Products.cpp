@@ -4,23 +4,40 @@
 using namespace mlir;
 using namespace trainc::nn;
 
-/// `lhs` times `rhs`, as the gradient of `operand`. Where that is a transposed tensor, as a linear
-/// layer's weight is, the product is computed in that tensor's layout.
-static Value productFor(TensorBuilder &b, Value operand, Value lhs, Value rhs) {
+/// The gradient of one operand of `op`. Where that is a transposed tensor, as a linear layer's
+/// weight is, the product is computed in that tensor's layout.
+static Value operandGradient(TensorBuilder &b, MatmulOp op, Value dy, bool ofLeft) {
+  Value operand = ofLeft ? op.getLhs() : op.getRhs();
+  Value other = ofLeft ? op.getRhs() : op.getLhs();
   auto transpose = operand.getDefiningOp<TransposeOp>();
-  if (!transpose || transpose.getPermutation().back() == rankOf(operand) - 1)
-    return b.matmul(lhs, rhs);
-  Value left = b.transposeMatrix(rhs);
-  return b.transposeMatrix(b.matmul(left, b.transposeMatrix(lhs)));
+  bool isTransposed = transpose && transpose.getPermutation().back() != rankOf(operand) - 1;
+  if (isTransposed)
+    dy = b.transposeMatrix(dy);
+  else
+    other = b.transposeMatrix(other);
+
+  bool dyIsLeft = ofLeft != isTransposed;
+  LinearAttr linear = op.getLinearAttr();
+  if (linear) {
+    Factor kept = ofLeft ? linear.getRhs() : linear.getLhs();
+    linear =
+        LinearAttr::get(op.getContext(), linear.getWeight(), dyIsLeft ? Factor::OutputGrad : kept,
+                        dyIsLeft ? kept : Factor::OutputGrad);
+  }
+  Value product = dyIsLeft ? b.matmul(dy, other, linear) : b.matmul(other, dy, linear);
+  // A weight's gradient goes into its sum unrounded.
+  if (!linear || linear.getAbsent() != Factor::Weight)
+    product = b.roundTo(product, elementTypeOf(operand));
+  return isTransposed ? b.transposeMatrix(product) : product;
 }
 
 void MatmulOp::buildGradient(GradientBuilder &grad) {
-  Value dy = grad.of(*this);
+  Value dy = grad.cast(grad.of(*this), elementTypeOf(getLhs()));
   // The gradient that flows on comes last, so that it is still in the cache for its user.
   if (grad.needs(getRhs()))
-    grad.accumulate(getRhs(), productFor(grad, getRhs(), grad.transposeMatrix(getLhs()), dy));
+    grad.accumulate(getRhs(), operandGradient(grad, *this, dy, /*ofLeft=*/false));
   if (grad.needs(getLhs()))
-    grad.accumulate(getLhs(), productFor(grad, getLhs(), dy, grad.transposeMatrix(getRhs())));
+    grad.accumulate(getLhs(), operandGradient(grad, *this, dy, /*ofLeft=*/true));
 }
 
 static Value swapHeadsAndPositions(TensorBuilder &b, Value tensor) {
@@ -65,13 +82,15 @@ Value AttentionOp::decompose(TensorBuilder &b) {
   Value weights = b.select(blind, 0.0, b.unary<SoftmaxOp>(b.select(blind, 0.0, scores)));
   if (getKeep())
     weights = b.mul(weights, getKeep());
-  return swapHeadsAndPositions(b, b.matmul(weights, value));
+  Type element = elementTypeOf(value);
+  return swapHeadsAndPositions(b, b.cast(b.matmul(b.cast(weights, element), value), element));
 }
 
 void AttentionOp::buildGradient(GradientBuilder &grad) {
   assert(!grad.needs(getBias()) && !grad.needs(getKeep()) && "such attention is decomposed first");
-  Value dy = grad.of(getResult());
-  Value delta = grad.reduceRows(Reduction::Sum, grad.mul(dy, getResult()));
+  Value dy = grad.cast(grad.of(getResult()), elementTypeOf(getResult()));
+  Value wideDy = grad.widen(dy);
+  Value delta = grad.reduceRows(Reduction::Sum, grad.mul(wideDy, grad.widen(getResult())));
   auto perQueryHead = [&](Value tensor) {
     Shape shape(shapeOf(tensor));
     shape[2] = shapeOf(getQuery())[2];
@@ -80,10 +99,10 @@ void AttentionOp::buildGradient(GradientBuilder &grad) {
   auto backward = AttentionGradOp::create(
       grad, getQuery().getType(), perQueryHead(getKey()), perQueryHead(getValue()), getQuery(),
       getKey(), getValue(), getBias(), getKeep(), getScaleAttr(), getBeforeAttr(), getAfterAttr(),
-      getLogsumexp(), dy, grad.transposeMatrix(delta));
+      getStatistics(), dy, grad.transposeMatrix(delta));
 
   int64_t groups = shapeOf(getKey())[2];
-  grad.accumulate(getQuery(), backward.getQueryGrad());
-  grad.accumulate(getKey(), sumHeads(grad, backward.getKeyGrad(), groups));
-  grad.accumulate(getValue(), sumHeads(grad, backward.getValueGrad(), groups));
+  grad.accumulate(getQuery(), grad.widen(backward.getQueryGrad()));
+  grad.accumulate(getKey(), sumHeads(grad, grad.widen(backward.getKeyGrad()), groups));
+  grad.accumulate(getValue(), sumHeads(grad, grad.widen(backward.getValueGrad()), groups));
 }

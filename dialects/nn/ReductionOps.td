@@ -1,7 +1,8 @@
 // Ops that combine the elements along an axis.
 include "dialects/nn/Base.td"
 
-def NN_ReduceOp : NN_Op<"reduce", [Pure, NN_Differentiable, SameOperandsAndResultElementType]> {
+def NN_ReduceOp : NN_Op<"reduce", [Pure, NN_Differentiable, NN_Wide,
+                                   SameOperandsAndResultElementType]> {
   let summary = "Combines the elements along `axes`, which ascend, and drops those axes";
   let description = [{
     The order of the additions depends on the shape alone. `max` and `min` give NaN for a NaN, and
@@ -14,7 +15,7 @@ def NN_ReduceOp : NN_Op<"reduce", [Pure, NN_Differentiable, SameOperandsAndResul
   let hasFolder = 1;
 }
 
-def NN_CumsumOp : NN_Op<"cumsum", [Pure, NN_Differentiable, SameOperandsAndResultType]> {
+def NN_CumsumOp : NN_Op<"cumsum", [Pure, NN_Differentiable, NN_Wide, SameOperandsAndResultType]> {
   let summary = "Running sums along an axis, from its end if `reverse`";
   let arguments = (ins NN_NumberTensor:$input, SI64Attr:$axis, UnitAttr:$reverse);
   let results = (outs NN_NumberTensor:$result);
@@ -23,7 +24,7 @@ def NN_CumsumOp : NN_Op<"cumsum", [Pure, NN_Differentiable, SameOperandsAndResul
 }
 
 class NN_RowOp<string mnemonic, list<Trait> traits = []>
-    : NN_Op<mnemonic, traits # [Pure, NN_RowWise, NN_Differentiable, NN_Decomposable]> {
+    : NN_Op<mnemonic, traits # [Pure, NN_RowWise, NN_Wide, NN_Differentiable, NN_Decomposable]> {
   let results = (outs NN_FloatTensor:$result);
   let hasVerifier = 1;
 }

@@ -49,13 +49,18 @@ void SoftmaxOp::buildGradient(GradientBuilder &grad) {
   grad.accumulate(getInput(), grad.mul(getResult(), grad.sub(dy, grad.spreadRows(expected, dy))));
 }
 
-Value LogSumExpOp::decompose(TensorBuilder &b) {
-  Value largest = b.reduceRows(Reduction::Max, getInput());
+/// The two terms of a logsumexp: the row's shift, and the log of what the shifted row sums to.
+static std::pair<Value, Value> logSumExpParts(TensorBuilder &b, Value x) {
+  Value largest = b.reduceRows(Reduction::Max, x);
   // Subtracting an infinity from itself would give NaN.
   Value infinite = b.compare(Predicate::Eq, b.unary<AbsOp>(largest), HUGE_VAL);
   Value shift = b.select(infinite, 0.0, largest);
-  Value total = b.reduceRows(Reduction::Sum, shiftedExp(b, getInput(), shift));
-  return b.add(b.unary<LogOp>(total), shift);
+  return {shift, b.unary<LogOp>(b.reduceRows(Reduction::Sum, shiftedExp(b, x, shift)))};
+}
+
+Value LogSumExpOp::decompose(TensorBuilder &b) {
+  auto [shift, logTotal] = logSumExpParts(b, getInput());
+  return b.add(logTotal, shift);
 }
 
 void LogSumExpOp::buildGradient(GradientBuilder &grad) {
@@ -98,13 +103,16 @@ static Value isCounted(TensorBuilder &b, CrossEntropyOp op) {
 Value CrossEntropyOp::decompose(TensorBuilder &b) {
   Value logits = getInput();
   int64_t rows = shapeOf(logits).front();
+  // The shift comes off first: added to it, the logarithm would lose its digits.
+  auto [shift, logTotal] = logSumExpParts(b, logits);
   Value picks = b.reshape(getTargets(), {rows, 1});
-  Value expected = b.reshape(b.gather(logits, picks, 1, /*unchecked=*/true), rows);
+  Value expected = b.sub(b.reshape(b.gather(logits, picks, 1, /*unchecked=*/true), rows), shift);
   if (double smoothing = getSmoothing().convertToDouble(); smoothing != 0) {
     Value sharp = b.mul(expected, 1 - smoothing);
-    expected = b.add(sharp, b.mul(b.meanOfRows(logits), smoothing));
+    Value mean = b.meanOfRows(b.sub(logits, b.spreadRows(shift, logits)));
+    expected = b.add(sharp, b.mul(mean, smoothing));
   }
-  Value loss = b.sub(b.logSumExp(logits), expected);
+  Value loss = b.sub(logTotal, expected);
   return b.select(isCounted(b, *this), loss, 0.0);
 }
 
@@ -117,7 +125,10 @@ void CrossEntropyOp::buildGradient(GradientBuilder &grad) {
   Value classes = grad.cast(grad.positions(shape, 1), elementTypeOf(getTargets()));
   Value isTarget = grad.compare(Predicate::Eq, classes, grad.spreadRows(getTargets(), logits));
   Value wanted = grad.select(isTarget, 1 - smoothing + share, share);
-  Value error = grad.sub(shiftedExp(grad, logits, grad.logSumExp(logits)), wanted);
+  auto [shift, logTotal] = logSumExpParts(grad, logits);
+  // Negated, the difference stays apart from the forward pass's, which would then be saved.
+  Value shifted = grad.add(logits, grad.spreadRows(grad.unary<NegOp>(shift), logits));
+  Value error = grad.sub(shiftedExp(grad, shifted, logTotal), wanted);
   Value weight = grad.select(isCounted(grad, *this), grad.of(*this), 0.0);
   grad.accumulate(logits, grad.mul(error, grad.spreadRows(weight, logits)));
 }

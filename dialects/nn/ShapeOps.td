@@ -64,7 +64,7 @@ def NN_GatherOp : NN_Op<"gather", [Pure, NN_Differentiable, AllShapesMatch<["ind
   let hasVerifier = 1;
 }
 
-def NN_ScatterAddOp : NN_Op<"scatter_add", [Pure, NN_Differentiable,
+def NN_ScatterAddOp : NN_Op<"scatter_add", [Pure, NN_Differentiable, NN_Wide,
     AllTypesMatch<["base", "result"]>, AllShapesMatch<["indices", "updates"]>,
     AllElementTypesMatch<["base", "updates"]>]> {
   let summary = "Adds elements at the places that `nn.gather` would read";

@@ -15,7 +15,7 @@ def NN_ParameterOp : NN_Op<"parameter", [Symbol]> {
     nn.parameter @layer.weight : tensor<3x5xf32> = normal [0.0, 0.02]
     ```
   }];
-  let arguments = (ins SymbolNameAttr:$sym_name, TypeAttrOf<NN_FloatTensor>:$type,
+  let arguments = (ins SymbolNameAttr:$sym_name, TypeAttrOf<NN_AnyFloatTensor>:$type,
                        NN_Distribution:$init, DenseF64ArrayAttr:$init_arguments,
                        OptionalAttr<StrArrayAttr>:$aliases, OptionalAttr<I64Attr>:$zero_row,
                        UnitAttr:$frozen);

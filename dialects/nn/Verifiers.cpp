@@ -64,7 +64,8 @@ LogicalResult verifyAttention(Op op, Value result) {
       succeeded(expectShape(op, "a bias", op.getBias(), scores)) &&
       succeeded(expectShape(op, "a keep", op.getKeep(), scores)) &&
       succeeded(expectShape(op, "a result", result, {query[0], query[1], query[2], value[3]})) &&
-      succeeded(expectShape(op, "a logsumexp", op.getLogsumexp(), ArrayRef(scores).drop_back())));
+      succeeded(
+          expectShape(op, "statistics", op.getStatistics(), {query[0], query[2], 2, query[1]})));
 }
 
 } // namespace
@@ -103,6 +104,14 @@ LogicalResult DropoutMaskOp::verify() {
   double probability = getProbability().convertToDouble();
   if (std::isnan(probability) || probability < 0 || probability > 1)
     return emitOpError("needs a probability from 0 to 1");
+  return success();
+}
+
+LogicalResult CastOp::verify() {
+  Type from = elementTypeOf(getInput());
+  Type to = elementTypeOf(*this);
+  if ((isNarrow(from) && !to.isF32()) || (isNarrow(to) && !from.isF32()))
+    return emitOpError("converts a narrow float to and from f32 only");
   return success();
 }
 
@@ -192,6 +201,10 @@ LogicalResult MatmulOp::verify() {
   ArrayRef<int64_t> lhs = shapeOf(getLhs());
   if (lhs.size() < 2 || rankOf(getRhs()) < 2)
     return emitOpError("needs operands with at least two axes");
+  Type left = elementTypeOf(getLhs());
+  Type right = elementTypeOf(getRhs());
+  if (left != right && (elementBytes(left) > 1 || elementBytes(right) > 1))
+    return emitOpError() << "cannot multiply " << left << " by " << right;
   Shape rhs(lhs.drop_back(2));
   rhs.append({lhs.back(), shapeOf(getRhs()).back()});
   Shape result(lhs);
@@ -211,7 +224,7 @@ LogicalResult AttentionGradOp::verify() {
     return shape;
   };
   return success(
-      succeeded(expectShape(*this, "a delta", getDelta(), shapeOf(getLogsumexp()))) &&
+      succeeded(expectShape(*this, "a delta", getDelta(), dropAxes(shapeOf(getStatistics()), 2))) &&
       succeeded(expectShape(*this, "a key gradient", getKeyGrad(), perQueryHead(getKey()))) &&
       succeeded(expectShape(*this, "a value gradient", getValueGrad(), perQueryHead(getValue()))));
 }

@@ -18,7 +18,9 @@ Value size(Emitter &b, const Arguments &args) {
 
 Value rank(Emitter &, const Arguments &args) { return rankOf(args.tensor("input")); }
 Value count(Emitter &, const Arguments &args) { return nn::elementCount(args.tensor("input")); }
-Value dtype(Emitter &, const Arguments &args) { return dtypeOf(args.tensor("input")); }
+Value dtype(Emitter &, const Arguments &args) {
+  return Value::dtypeOfTensor(dtypeOf(args.tensor("input")));
+}
 Value device(Emitter &, const Arguments &) { return Device(); }
 Value holdsFloats(Emitter &, const Arguments &args) { return isFloat(args.tensor("input")); }
 Value isTensor(Emitter &, const Arguments &args) { return args["obj"].is<Tensor>(); }
@@ -31,28 +33,41 @@ Value clone(Emitter &b, const Arguments &args) {
   return b.reshape(x, shapeOf(x));
 }
 
+/// A cast to float32 by name holds under autocast; one to another tensor's dtype ends that.
+Tensor convert(Emitter &b, Tensor x, DType type, bool byName) {
+  if (type != DType::F32 || !isFloat(x))
+    return b.castTo(x, type);
+  return byName ? b.unary<nn::PinOp>(x) : b.unary<nn::UnpinOp>(x);
+}
+
 template <DType type>
 Value castTo(Emitter &b, const Arguments &args) {
-  return b.castTo(args.tensor("input"), type);
+  return convert(b, args.tensor("input"), type, /*byName=*/true);
 }
 
 Value typeAs(Emitter &b, const Arguments &args) {
-  return b.castTo(args.tensor("input"), dtypeOf(args.tensor("other")));
+  return convert(b, args.tensor("input"), dtypeOf(args.tensor("other")), /*byName=*/false);
+}
+
+Value castToArgument(Emitter &b, const Arguments &args) {
+  Tensor x = args.tensor("input");
+  if (!args.has("dtype"))
+    return x;
+  return convert(b, x, dtypeArgument(args, dtypeOf(x)), args["dtype"].namesF32());
 }
 
 Value to(Emitter &b, const Arguments &args) {
-  Tensor x = args.tensor("input");
-  DType type = dtypeArgument(args, dtypeOf(x));
+  Tensor x = *castToArgument(b, args).as<Tensor>();
   for (const Value &target : args.items("target")) {
     if (const auto *named = target.as<DType>())
-      type = *named;
+      x = convert(b, x, *named, target.namesF32());
     else if (const auto *other = target.as<Tensor>())
-      type = dtypeOf(*other);
+      x = convert(b, x, dtypeOf(*other), /*byName=*/false);
     else if (!target.is<Device>())
       fail("'to' takes a dtype or a tensor, but got {0}; the option --target places the model",
            describe(target));
   }
-  return b.castTo(x, type);
+  return x;
 }
 
 Value floatInfo(Emitter &b, const Arguments &args) {
@@ -100,9 +115,7 @@ void addConversions(OpTable &table) {
   table.add(Method, "bool(input)", castTo<DType::Bool>);
   table.add(Method, "type_as(input, other)", typeAs);
   table.add(Method, "to(input, *target, dtype=None, device=None)", to);
-  table.add(Method, "type(input, dtype)", [](Emitter &b, const Arguments &args) -> Value {
-    return b.castTo(args.tensor("input"), dtypeArgument(args, dtypeOf(args.tensor("input"))));
-  });
+  table.add(Method, "type(input, dtype)", castToArgument);
 }
 
 } // namespace trainc::frontend

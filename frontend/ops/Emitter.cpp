@@ -175,7 +175,11 @@ Tensor Emitter::vectorNorm(Tensor input, double order, Sizes axes) {
   return awayFromZero(reduceOver(Reduction::Sum, powers, axes), 1 / order);
 }
 
-Tensor Emitter::logSoftmax(Tensor input) { return sub(input, spreadRows(logSumExp(input), input)); }
+Tensor Emitter::logSoftmax(Tensor input) {
+  // Beside a large maximum, a logsumexp has no digits left for the logarithm.
+  Tensor shifted = sub(input, spreadRows(reduceRows(nn::Reduction::Max, detach(input)), input));
+  return sub(shifted, spreadRows(logSumExp(shifted), shifted));
+}
 
 Tensor Emitter::dropoutMask(Sizes shape, double probability) {
   return nn::DropoutMaskOp::create(*this, mlir::RankedTensorType::get(shape, getF32Type()),

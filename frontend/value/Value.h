@@ -75,6 +75,15 @@ public:
   std::optional<int64_t> asInteger() const;
   std::optional<double> asNumber() const;
 
+  /// What `x.dtype` gives: `type`, but standing for whatever autocast makes of `x`.
+  static Value dtypeOfTensor(DType type) {
+    Value value(type);
+    value.followsTensor = true;
+    return value;
+  }
+  /// Whether this is float32 by name.
+  bool namesF32() const { return isSameAs(DType::F32) && !followsTensor; }
+
   /// Python's `is`.
   bool isSameAs(const Value &other) const { return data == other.data; }
 
@@ -82,6 +91,7 @@ private:
   std::variant<None, Ellipsis, Device, bool, int64_t, double, llvm::StringRef, DType, Tensor,
                Object *>
       data;
+  bool followsTensor = false;
 };
 
 using Values = std::vector<Value>;

@@ -1,0 +1,45 @@
+#include "compiler/graph/CastPatterns.h"
+
+#include "dialects/nn/Builder.h"
+
+#include "mlir/Dialect/Utils/StructuredOpsUtils.h"
+
+using namespace mlir;
+using namespace trainc::nn;
+
+/// The views that give `tensor`, applied to `source` instead.
+static Value repeatViews(TensorBuilder &b, Value tensor, Value source) {
+  if (viewSource(tensor) == tensor)
+    return source;
+  Operation *view = tensor.getDefiningOp();
+  Type type = typeOf(tensor).clone(elementTypeOf(source));
+  return mlir::clone(b, view, type, repeatViews(b, view->getOperand(0), source))->getResult(0);
+}
+
+static LogicalResult cancelRoundTrip(CastOp op, PatternRewriter &rewriter) {
+  Operation *producer = viewSource(op.getInput()).getDefiningOp();
+  if (!isWidening(producer) || elementTypeOf(producer->getOperand(0)) != elementTypeOf(op))
+    return failure();
+  TensorBuilder b = TensorBuilder::before(op, rewriter);
+  rewriter.replaceOp(op, repeatViews(b, op.getInput(), producer->getOperand(0)));
+  return success();
+}
+
+/// Products that take one tensor in different shapes then share its cast, and the pieces of a
+/// concatenation are stored narrow in the first place.
+static LogicalResult narrowEarly(CastOp op, PatternRewriter &rewriter) {
+  Operation *producer = op.getInput().getDefiningOp();
+  if (!isNarrowing(op) || !(isa_and_present<ReshapeOp>(producer) ||
+                            (isa_and_present<ConcatOp>(producer) && producer->hasOneUse())))
+    return failure();
+  TensorBuilder b = TensorBuilder::before(op, rewriter);
+  auto operands = llvm::map_to_vector(
+      producer->getOperands(), [&](Value operand) { return b.cast(operand, elementTypeOf(op)); });
+  rewriter.replaceOp(op, mlir::clone(b, producer, op.getType(), operands));
+  return success();
+}
+
+void trainc::populateCastPatterns(RewritePatternSet &patterns) {
+  patterns.add(cancelRoundTrip, /*benefit=*/2);
+  patterns.add(narrowEarly);
+}
