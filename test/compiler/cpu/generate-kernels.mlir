@@ -124,7 +124,7 @@ module @product {
 // -----
 
 !q = tensor<1x8192x1x16xf32>
-!rows = tensor<1x1x8192xf32>
+!rows = tensor<1x1x2x8192xf32>
 
 // The scores would take 268 MB. The scratch memory has at most seven digits.
 // CHECK-LABEL: module @attention

@@ -4,7 +4,6 @@
 
 !x = tensor<2x3xf32>
 
-// The definition of the loss has a logsumexp, which is expanded in its turn.
 // CHECK-LABEL: func @row_wise
 // CHECK-NOT: nn.{{detach|normalize|softmax|cross_entropy|logsumexp}}
 // CHECK: return
@@ -30,6 +29,6 @@ func.func @pointwise(%x: !x) -> !x {
 // CHECK-LABEL: func @attention_stays
 // CHECK-NEXT: nn.attention
 func.func @attention_stays(%q: !q) -> !q {
-  %y:2 = nn.attention %q, %q, %q {scale = 1.0} : (!q, !q, !q) -> (!q, tensor<1x2x3xf32>)
+  %y:2 = nn.attention %q, %q, %q {scale = 1.0} : (!q, !q, !q) -> (!q, tensor<1x2x2x3xf32>)
   return %y#0 : !q
 }

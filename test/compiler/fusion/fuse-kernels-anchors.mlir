@@ -270,7 +270,7 @@ module @attention_mask {
     %queries = nn.transpose %keys [0, 1, 3, 2] : !scores to !scores
     %bias = nn.sub %keys, %queries : !scores
     %y:2 = nn.attention %q, %q, %q bias %bias {scale = 1.0}
-        : (!q, !q, !q, !scores) -> (!q, tensor<1x1x6xf32>)
+        : (!q, !q, !q, !scores) -> (!q, tensor<1x1x2x6xf32>)
     nn.write @y, %y#0 : !q
     return
   }

@@ -78,12 +78,14 @@ module @attributes_differ {
   nn.state total "x" @x : tensor<32x8xf32>
   nn.state total "y" @y : tensor<32x8xf32>
   nn.state total "z" @z : tensor<32x8xf32>
+  nn.state total "a" @a : tensor<32x8xf32>
   func.func @entry$micro() {
     %x = nn.read @x : tensor<32x8xf32>
+    %a = nn.read @a : tensor<32x8xf32>
     %two = nn.fill(2.0 : f32) : tensor<32x8xf32>
     %three = nn.fill(3.0 : f32) : tensor<32x8xf32>
     %y = nn.mul %x, %two : tensor<32x8xf32>
-    %z = nn.mul %x, %three : tensor<32x8xf32>
+    %z = nn.mul %a, %three : tensor<32x8xf32>
     nn.write @y, %y : tensor<32x8xf32>
     nn.write @z, %z : tensor<32x8xf32>
     return
@@ -102,12 +104,14 @@ module @operands_differ {
   nn.state total "x" @x : tensor<32x8xf32>
   nn.state total "y" @y : tensor<32x8xf32>
   nn.state total "z" @z : tensor<32x8xf32>
+  nn.state total "a" @a : tensor<32x8xf32>
   func.func @entry$micro() {
     %x = nn.read @x : tensor<32x8xf32>
+    %a = nn.read @a : tensor<32x8xf32>
     %first = nn.exp %x : tensor<32x8xf32>
     %y = nn.sub %first, %x : tensor<32x8xf32>
-    %second = nn.exp %x : tensor<32x8xf32>
-    %z = nn.sub %x, %second : tensor<32x8xf32>
+    %second = nn.exp %a : tensor<32x8xf32>
+    %z = nn.sub %a, %second : tensor<32x8xf32>
     nn.write @y, %y : tensor<32x8xf32>
     nn.write @z, %z : tensor<32x8xf32>
     return
@@ -145,6 +149,7 @@ module @mask_is_repeated {
   nn.state total "x" @x : tensor<32x8xf32>
   nn.state total "y" @y : tensor<32x8xf32>
   nn.state total "z" @z : tensor<32x8xf32>
+  nn.state total "w" @w : tensor<8x8xf32>
   func.func @entry$micro() {
     %x = nn.read @x : tensor<32x8xf32>
     %place = nn.iota : tensor<32x8xi64>
@@ -152,7 +157,9 @@ module @mask_is_repeated {
     %mask = nn.compare lt %place, %five : tensor<32x8xi64>
     %zero = nn.fill(0.0 : f32) : tensor<32x8xf32>
     %y = nn.select %mask, %x, %zero : tensor<32x8xf32>
-    %z = nn.select %mask, %zero, %x : tensor<32x8xf32>
+    %w = nn.read @w : tensor<8x8xf32>
+    %product = nn.matmul %y, %w : tensor<32x8xf32>, tensor<8x8xf32> to tensor<32x8xf32>
+    %z = nn.select %mask, %zero, %product : tensor<32x8xf32>
     nn.write @y, %y : tensor<32x8xf32>
     nn.write @z, %z : tensor<32x8xf32>
     return

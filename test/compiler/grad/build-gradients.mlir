@@ -82,7 +82,7 @@ module @learned_bias {
     %q = nn.fill(1.0 : f32) : !q
     %k = nn.fill(1.0 : f32) : !k
     %y:2 = nn.attention %q, %k, %k bias %bias {scale = 0.5, before = 1 : si64, after = 0 : si64}
-        : (!q, !k, !k, !bias) -> (!q, tensor<1x4x3xf32>)
+        : (!q, !k, !k, !bias) -> (!q, tensor<1x4x2x3xf32>)
     %loss = nn.reduce sum %y#0 [0, 1, 2, 3] : !q to tensor<f32>
     nn.write @control$loss, %loss : tensor<f32>
     return

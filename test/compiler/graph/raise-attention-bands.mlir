@@ -15,7 +15,7 @@ func.func @causal(%x: !x) -> !x {
   %zero = nn.fill(0.0 : f32) : !s
   %bias = nn.select %hidden, %low, %zero : !s
   %y:2 = nn.attention %x, %x, %x bias %bias {scale = 1.0}
-      : (!x, !x, !x, !s) -> (!x, tensor<1x1x6xf32>)
+      : (!x, !x, !x, !s) -> (!x, tensor<1x1x2x6xf32>)
   return %y#0 : !x
 }
 
@@ -34,7 +34,7 @@ func.func @window(%x: !x) -> !x {
   %zero = nn.fill(0.0 : f32) : !s
   %bias = nn.select %hidden, %low, %zero : !s
   %y:2 = nn.attention %x, %x, %x bias %bias {scale = 1.0}
-      : (!x, !x, !x, !s) -> (!x, tensor<1x1x6xf32>)
+      : (!x, !x, !x, !s) -> (!x, tensor<1x1x2x6xf32>)
   return %y#0 : !x
 }
 
@@ -50,7 +50,7 @@ func.func @strictly_causal(%x: !x) -> !x {
   %zero = nn.fill(0.0 : f32) : !s
   %bias = nn.select %hidden, %low, %zero : !s
   %y:2 = nn.attention %x, %x, %x bias %bias {scale = 1.0}
-      : (!x, !x, !x, !s) -> (!x, tensor<1x1x6xf32>)
+      : (!x, !x, !x, !s) -> (!x, tensor<1x1x2x6xf32>)
   return %y#0 : !x
 }
 
@@ -66,7 +66,7 @@ func.func @tightens(%x: !x) -> !x {
   %zero = nn.fill(0.0 : f32) : !s
   %bias = nn.select %hidden, %low, %zero : !s
   %y:2 = nn.attention %x, %x, %x bias %bias {after = 3 : si64, before = 1 : si64, scale = 1.0}
-      : (!x, !x, !x, !s) -> (!x, tensor<1x1x6xf32>)
+      : (!x, !x, !x, !s) -> (!x, tensor<1x1x2x6xf32>)
   return %y#0 : !x
 }
 
@@ -83,7 +83,7 @@ func.func @band_and_bias(%x: !x, %other: !s) -> !x {
   %band = nn.select %hidden, %low, %zero : !s
   %bias = nn.add %other, %band : !s
   %y:2 = nn.attention %x, %x, %x bias %bias {scale = 1.0}
-      : (!x, !x, !x, !s) -> (!x, tensor<1x1x6xf32>)
+      : (!x, !x, !x, !s) -> (!x, tensor<1x1x2x6xf32>)
   return %y#0 : !x
 }
 
@@ -99,7 +99,7 @@ func.func @finite(%x: !x) -> !x {
   %zero = nn.fill(0.0 : f32) : !s
   %bias = nn.select %hidden, %low, %zero : !s
   %y:2 = nn.attention %x, %x, %x bias %bias {scale = 1.0}
-      : (!x, !x, !x, !s) -> (!x, tensor<1x1x6xf32>)
+      : (!x, !x, !x, !s) -> (!x, tensor<1x1x2x6xf32>)
   return %y#0 : !x
 }
 
@@ -115,7 +115,7 @@ func.func @finite_with_blind_query_stays(%x: !x) -> !x {
   %zero = nn.fill(0.0 : f32) : !s
   %bias = nn.select %hidden, %low, %zero : !s
   %y:2 = nn.attention %x, %x, %x bias %bias {scale = 1.0}
-      : (!x, !x, !x, !s) -> (!x, tensor<1x1x6xf32>)
+      : (!x, !x, !x, !s) -> (!x, tensor<1x1x2x6xf32>)
   return %y#0 : !x
 }
 
@@ -130,7 +130,7 @@ func.func @mild_penalty_stays(%x: !x) -> !x {
   %zero = nn.fill(0.0 : f32) : !s
   %bias = nn.select %hidden, %low, %zero : !s
   %y:2 = nn.attention %x, %x, %x bias %bias {scale = 1.0}
-      : (!x, !x, !x, !s) -> (!x, tensor<1x1x6xf32>)
+      : (!x, !x, !x, !s) -> (!x, tensor<1x1x2x6xf32>)
   return %y#0 : !x
 }
 
@@ -147,7 +147,7 @@ func.func @band_with_hole_stays(%x: !x) -> !x {
   %zero = nn.fill(0.0 : f32) : !s
   %bias = nn.select %hidden, %low, %zero : !s
   %y:2 = nn.attention %x, %x, %x bias %bias {scale = 1.0}
-      : (!x, !x, !x, !s) -> (!x, tensor<1x1x6xf32>)
+      : (!x, !x, !x, !s) -> (!x, tensor<1x1x2x6xf32>)
   return %y#0 : !x
 }
 
@@ -164,7 +164,7 @@ func.func @prefix_stays(%x: !x) -> !x {
   %zero = nn.fill(0.0 : f32) : !s
   %bias = nn.select %hidden, %low, %zero : !s
   %y:2 = nn.attention %x, %x, %x bias %bias {scale = 1.0}
-      : (!x, !x, !x, !s) -> (!x, tensor<1x1x6xf32>)
+      : (!x, !x, !x, !s) -> (!x, tensor<1x1x2x6xf32>)
   return %y#0 : !x
 }
 
@@ -179,6 +179,6 @@ func.func @mask_from_data_stays(%x: !x, %lengths: !i) -> !x {
   %zero = nn.fill(0.0 : f32) : !s
   %bias = nn.select %hidden, %low, %zero : !s
   %y:2 = nn.attention %x, %x, %x bias %bias {scale = 1.0}
-      : (!x, !x, !x, !s) -> (!x, tensor<1x1x6xf32>)
+      : (!x, !x, !x, !s) -> (!x, tensor<1x1x2x6xf32>)
   return %y#0 : !x
 }

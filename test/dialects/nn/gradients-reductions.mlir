@@ -85,11 +85,17 @@ module @softmax {
 
 // -----
 
-// The softmax less the target's mask, and nothing for a row that is ignored.
+// The softmax less the target's mask, and nothing for a row that is ignored. The shift comes
+// off before the log of the sum does, which would be lost beside a large logit.
 // CHECK-LABEL: module @cross_entropy
 // CHECK-DAG: %[[T:.+]] = nn.read @t
 // CHECK: nn.write @control$loss
-// CHECK-DAG: %[[P:.+]] = nn.exp
+// CHECK: %[[LOG:.+]] = nn.log
+// CHECK: %[[SHIFTED:.+]] = nn.add
+// CHECK: %[[COLUMN:.+]] = nn.reshape %[[LOG]]
+// CHECK: %[[LOGS:.+]] = nn.broadcast %[[COLUMN]]
+// CHECK: %[[EXPONENT:.+]] = nn.sub %[[SHIFTED]], %[[LOGS]]
+// CHECK: %[[P:.+]] = nn.exp %[[EXPONENT]]
 // CHECK-DAG: %[[ERROR:.+]] = nn.sub %[[P]]
 // CHECK-DAG: %[[IGNORED:.+]] = nn.fill(-100 : i64)
 // CHECK-DAG: %[[COUNTED:.+]] = nn.compare ne %[[T]], %[[IGNORED]]
@@ -142,8 +148,8 @@ module @linear {
 
 // The backward op has the same bounds, and the heads that share a key add up their gradients.
 // CHECK-LABEL: module @attention
-// CHECK: %[[Y:[a-z0-9_]+]], %[[LSE:.+]] = nn.attention
-// CHECK: %{{.+}}, %[[DK:[a-z0-9_]+]], %{{.+}} = nn.attention_grad {{.*}} from %[[LSE]],
+// CHECK: %[[Y:[a-z0-9_]+]], %[[STATISTICS:.+]] = nn.attention
+// CHECK: %{{.+}}, %[[DK:[a-z0-9_]+]], %{{.+}} = nn.attention_grad {{.*}} from %[[STATISTICS]],
 // CHECK-SAME: after = 0
 // CHECK: %[[GROUPED:.+]] = nn.reshape %[[DK]] : tensor<1x3x4x8xf32> to tensor<1x3x2x2x8xf32>
 // CHECK: %[[DW:.+]] = nn.reduce sum %[[GROUPED]] [3]
@@ -157,8 +163,8 @@ module @attention {
     %w = nn.read @w : !k
     %q = nn.read @q : !q
     %v = nn.read @v : !k
-    %y, %lse = nn.attention %q, %w, %v {scale = 1.0, after = 0 : si64}
-        : (!q, !k, !k) -> (!q, tensor<1x4x3xf32>)
+    %y, %statistics = nn.attention %q, %w, %v {scale = 1.0, after = 0 : si64}
+        : (!q, !k, !k) -> (!q, tensor<1x4x2x3xf32>)
     %loss = nn.reduce sum %y [0, 1, 2, 3] : tensor<1x3x4x8xf32> to tensor<f32>
     nn.write @control$loss, %loss : tensor<f32>
     return

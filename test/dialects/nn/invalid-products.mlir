@@ -35,7 +35,7 @@ func.func @matmul_result(%x: tensor<2x3xf32>, %w: tensor<3x4xf32>) {
 
 !q = tensor<1x3x4x8xf32>
 !k = tensor<1x5x2x8xf32>
-!rows = tensor<1x4x3xf32>
+!rows = tensor<1x4x2x3xf32>
 !bad = tensor<3x4x8xf32>
 func.func @attention_rank(%k: !k, %bad: !bad) {
   // expected-error @below {{needs a query and a value of rank 4}}
@@ -46,7 +46,7 @@ func.func @attention_rank(%k: !k, %bad: !bad) {
 // -----
 
 !q = tensor<1x3x4x8xf32>
-!rows = tensor<1x4x3xf32>
+!rows = tensor<1x4x2x3xf32>
 !bad = tensor<1x5x3x8xf32>
 func.func @attention_heads(%q: !q, %bad: !bad) {
   // expected-error @below {{cannot share 3 key heads among 4}}
@@ -58,7 +58,7 @@ func.func @attention_heads(%q: !q, %bad: !bad) {
 
 !q = tensor<1x3x4x8xf32>
 !k = tensor<1x5x2x8xf32>
-!rows = tensor<1x4x3xf32>
+!rows = tensor<1x4x2x3xf32>
 !bad = tensor<1x5x2x7xf32>
 func.func @attention_key(%q: !q, %k: !k, %bad: !bad) {
   // expected-error @below {{needs a key of shape [1, 5, 2, 8], but has [1, 5, 2, 7]}}
@@ -70,7 +70,7 @@ func.func @attention_key(%q: !q, %k: !k, %bad: !bad) {
 
 !q = tensor<1x3x4x8xf32>
 !k = tensor<1x5x2x8xf32>
-!rows = tensor<1x4x3xf32>
+!rows = tensor<1x4x2x3xf32>
 !bad = tensor<2x5x2x8xf32>
 func.func @attention_value(%q: !q, %k: !k, %bad: !bad) {
   // expected-error @below {{needs a value of shape [1, 5, 2, 8], but has [2, 5, 2, 8]}}
@@ -82,7 +82,7 @@ func.func @attention_value(%q: !q, %k: !k, %bad: !bad) {
 
 !q = tensor<1x3x4x8xf32>
 !k = tensor<1x5x2x8xf32>
-!rows = tensor<1x4x3xf32>
+!rows = tensor<1x4x2x3xf32>
 !bad = tensor<1x1x3x5xf32>
 func.func @attention_bias(%q: !q, %k: !k, %bad: !bad) {
   // expected-error @below {{needs a bias of shape [1, 4, 3, 5], but has [1, 1, 3, 5]}}
@@ -94,7 +94,7 @@ func.func @attention_bias(%q: !q, %k: !k, %bad: !bad) {
 
 !q = tensor<1x3x4x8xf32>
 !k = tensor<1x5x2x8xf32>
-!rows = tensor<1x4x3xf32>
+!rows = tensor<1x4x2x3xf32>
 !bad = tensor<1x1x3x5xf32>
 func.func @attention_keep(%q: !q, %k: !k, %bad: !bad) {
   // expected-error @below {{needs a keep of shape [1, 4, 3, 5], but has [1, 1, 3, 5]}}
@@ -106,7 +106,7 @@ func.func @attention_keep(%q: !q, %k: !k, %bad: !bad) {
 
 !q = tensor<1x3x4x8xf32>
 !k = tensor<1x5x2x8xf32>
-!rows = tensor<1x4x3xf32>
+!rows = tensor<1x4x2x3xf32>
 !bad = tensor<1x4x3x8xf32>
 func.func @attention_result(%q: !q, %k: !k) {
   // expected-error @below {{needs a result of shape [1, 3, 4, 8], but has [1, 4, 3, 8]}}
@@ -118,9 +118,9 @@ func.func @attention_result(%q: !q, %k: !k) {
 
 !q = tensor<1x3x4x8xf32>
 !k = tensor<1x5x2x8xf32>
-!bad = tensor<1x3x4xf32>
-func.func @attention_logsumexp(%q: !q, %k: !k) {
-  // expected-error @below {{needs a logsumexp of shape [1, 4, 3], but has [1, 3, 4]}}
+!bad = tensor<1x4x3xf32>
+func.func @attention_statistics(%q: !q, %k: !k) {
+  // expected-error @below {{needs statistics of shape [1, 4, 2, 3], but has [1, 4, 3]}}
   %y:2 = nn.attention %q, %k, %k {scale = 1.0} : (!q, !k, !k) -> (!q, !bad)
   return
 }
@@ -129,13 +129,14 @@ func.func @attention_logsumexp(%q: !q, %k: !k) {
 
 !q = tensor<1x3x4x8xf32>
 !k = tensor<1x5x2x8xf32>
-!rows = tensor<1x4x3xf32>
+!rows = tensor<1x4x2x3xf32>
+!delta = tensor<1x4x3xf32>
 !g = tensor<1x5x4x8xf32>
 !bad = tensor<1x4x3x8xf32>
-func.func @gradient_of_result(%q: !q, %k: !k, %rows: !rows, %bad: !bad) {
+func.func @gradient_of_result(%q: !q, %k: !k, %rows: !rows, %delta: !delta, %bad: !bad) {
   // expected-error @below {{needs a result of shape [1, 3, 4, 8], but has [1, 4, 3, 8]}}
-  %y:3 = nn.attention_grad %q, %k, %k from %rows, %bad, %rows {scale = 1.0}
-      : (!q, !k, !k, !rows, !bad, !rows) -> (!q, !g, !g)
+  %y:3 = nn.attention_grad %q, %k, %k from %rows, %bad, %delta {scale = 1.0}
+      : (!q, !k, !k, !rows, !bad, !delta) -> (!q, !g, !g)
   return
 }
 
@@ -143,7 +144,7 @@ func.func @gradient_of_result(%q: !q, %k: !k, %rows: !rows, %bad: !bad) {
 
 !q = tensor<1x3x4x8xf32>
 !k = tensor<1x5x2x8xf32>
-!rows = tensor<1x4x3xf32>
+!rows = tensor<1x4x2x3xf32>
 !g = tensor<1x5x4x8xf32>
 !bad = tensor<1x3x4xf32>
 func.func @gradient_delta(%q: !q, %k: !k, %rows: !rows, %bad: !bad) {
@@ -157,13 +158,14 @@ func.func @gradient_delta(%q: !q, %k: !k, %rows: !rows, %bad: !bad) {
 
 !q = tensor<1x3x4x8xf32>
 !k = tensor<1x5x2x8xf32>
-!rows = tensor<1x4x3xf32>
+!rows = tensor<1x4x2x3xf32>
+!delta = tensor<1x4x3xf32>
 !g = tensor<1x5x4x8xf32>
 !bad = tensor<1x4x3x8xf32>
-func.func @gradient_of_query(%q: !q, %k: !k, %rows: !rows) {
+func.func @gradient_of_query(%q: !q, %k: !k, %rows: !rows, %delta: !delta) {
   // expected-error @below {{all of {query, query_grad} have same type}}
-  %y:3 = nn.attention_grad %q, %k, %k from %rows, %q, %rows {scale = 1.0}
-      : (!q, !k, !k, !rows, !q, !rows) -> (!bad, !g, !g)
+  %y:3 = nn.attention_grad %q, %k, %k from %rows, %q, %delta {scale = 1.0}
+      : (!q, !k, !k, !rows, !q, !delta) -> (!bad, !g, !g)
   return
 }
 
@@ -171,13 +173,14 @@ func.func @gradient_of_query(%q: !q, %k: !k, %rows: !rows) {
 
 !q = tensor<1x3x4x8xf32>
 !k = tensor<1x5x2x8xf32>
-!rows = tensor<1x4x3xf32>
+!rows = tensor<1x4x2x3xf32>
+!delta = tensor<1x4x3xf32>
 !g = tensor<1x5x4x8xf32>
 !bad = tensor<1x5x2x8xf32>
-func.func @gradient_of_key(%q: !q, %k: !k, %rows: !rows) {
+func.func @gradient_of_key(%q: !q, %k: !k, %rows: !rows, %delta: !delta) {
   // expected-error @below {{needs a key gradient of shape [1, 5, 4, 8], but has [1, 5, 2, 8]}}
-  %y:3 = nn.attention_grad %q, %k, %k from %rows, %q, %rows {scale = 1.0}
-      : (!q, !k, !k, !rows, !q, !rows) -> (!q, !bad, !g)
+  %y:3 = nn.attention_grad %q, %k, %k from %rows, %q, %delta {scale = 1.0}
+      : (!q, !k, !k, !rows, !q, !delta) -> (!q, !bad, !g)
   return
 }
 
@@ -185,12 +188,13 @@ func.func @gradient_of_key(%q: !q, %k: !k, %rows: !rows) {
 
 !q = tensor<1x3x4x8xf32>
 !k = tensor<1x5x2x8xf32>
-!rows = tensor<1x4x3xf32>
+!rows = tensor<1x4x2x3xf32>
+!delta = tensor<1x4x3xf32>
 !g = tensor<1x5x4x8xf32>
 !bad = tensor<1x5x2x8xf32>
-func.func @gradient_of_value(%q: !q, %k: !k, %rows: !rows) {
+func.func @gradient_of_value(%q: !q, %k: !k, %rows: !rows, %delta: !delta) {
   // expected-error @below {{needs a value gradient of shape [1, 5, 4, 8], but has [1, 5, 2, 8]}}
-  %y:3 = nn.attention_grad %q, %k, %k from %rows, %q, %rows {scale = 1.0}
-      : (!q, !k, !k, !rows, !q, !rows) -> (!q, !g, !bad)
+  %y:3 = nn.attention_grad %q, %k, %k from %rows, %q, %delta {scale = 1.0}
+      : (!q, !k, !k, !rows, !q, !delta) -> (!q, !g, !bad)
   return
 }

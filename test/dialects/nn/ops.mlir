@@ -214,10 +214,11 @@ func.func @products(%a: tensor<5x2x3xf32>, %b: tensor<5x3x4xf32>) {
 !q = tensor<1x3x4x8xf32>
 !k = tensor<1x5x2x8xf32>
 !scores = tensor<1x4x3x5xf32>
-!rows = tensor<1x4x3xf32>
+!rows = tensor<1x4x2x3xf32>
+!delta = tensor<1x4x3xf32>
 
 // CHECK-LABEL: func @attention
-func.func @attention(%a: !q, %b: !k, %c: !scores, %d: !rows) {
+func.func @attention(%a: !q, %b: !k, %c: !scores, %d: !rows, %e: !delta) {
   // CHECK: nn.attention %arg0, %arg1, %arg1
   // CHECK-SAME: {after = 0 : si64, before = 2 : si64, scale = 5.000000e-01 : f64}
   %0:2 = nn.attention %a, %b, %b {after = 0 : si64, before = 2 : si64, scale = 5.000000e-01 : f64}
@@ -228,9 +229,9 @@ func.func @attention(%a: !q, %b: !k, %c: !scores, %d: !rows) {
   // CHECK: nn.attention %arg0, %arg1, %arg1 keep %arg2 {scale = 1.000000e+00 : f64}
   %2:2 = nn.attention %a, %b, %b keep %c {scale = 1.000000e+00 : f64}
       : (!q, !k, !k, !scores) -> (!q, !rows)
-  // CHECK: nn.attention_grad %arg0, %arg1, %arg1 bias %arg2 keep %arg2 from %arg3, %arg0, %arg3
-  %3:3 = nn.attention_grad %a, %b, %b bias %c keep %c from %d, %a, %d
-      {scale = 1.0} : (!q, !k, !k, !scores, !scores, !rows, !q, !rows)
+  // CHECK: nn.attention_grad %arg0, %arg1, %arg1 bias %arg2 keep %arg2 from %arg3, %arg0, %arg4
+  %3:3 = nn.attention_grad %a, %b, %b bias %c keep %c from %d, %a, %e
+      {scale = 1.0} : (!q, !k, !k, !scores, !scores, !rows, !q, !delta)
       -> (!q, tensor<1x5x4x8xf32>, tensor<1x5x4x8xf32>)
   return
 }
