@@ -10,6 +10,7 @@ import pytest
 from bigram import ADAMW, MODEL, batches_of, examples
 from support import safetensors
 from support.commands import BAD_INPUT, PLAIN_SGD, TRAINC, call, read_metrics, train_with
+from support.processor import require
 
 DATA = examples(24)
 
@@ -55,6 +56,11 @@ def test_the_binary_refuses_an_option_that_changes_the_program(job, binary, name
     messages = call(binary, status=BAD_INPUT, **job.options(DATA, **{name: value})).stderr
     assert name in messages
     assert "trainc build" in messages
+
+
+def test_the_default_is_the_widest_instruction_set_of_the_processor(job, binary):
+    require("avx512")
+    assert "avx512" in train_with(binary, **job.options(DATA)).messages.splitlines()[0]
 
 
 def test_the_binary_has_help(binary):
