@@ -42,11 +42,9 @@ def on_terminal(columns, options):
 
 
 def drawings(written):
-    """The lines that were drawn over one another."""
+    """The lines that were drawn over, which end in a carriage return alone."""
     plain = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", written).replace("\r\n", "\n")
-    return [
-        line for line in re.findall(r"\r([^\r\n]*)(?=\r)", plain) if re.search(rf"\d/{STEPS}", line)
-    ]
+    return [line for line in re.findall(r"([^\r\n]+)\r", plain) if re.search(rf"\d/{STEPS}", line)]
 
 
 def test_a_terminal_gets_a_bar_with_the_loss_the_speed_and_the_time_left(options):
