@@ -11,6 +11,8 @@ inline constexpr llvm::StringLiteral batchAxisAttrName = "nn.batch_axis";
 inline constexpr llvm::StringLiteral batchPowerAttrName = "nn.batch_power";
 /// On an op, or a whole function, that depends on the batch size in any other way.
 inline constexpr llvm::StringLiteral batchOpaqueAttrName = "nn.batch_opaque";
+/// On a random op whose axis holds several stacked batches: see `Share::run`.
+inline constexpr llvm::StringLiteral batchRunAttrName = "nn.batch_run";
 /// On an entry point: the rows that it takes.
 inline constexpr llvm::StringLiteral batchSizeAttrName = "nn.batch_size";
 

@@ -88,6 +88,9 @@ private:
         result.setType(resized(result, *axis));
       if (auto slice = dyn_cast<SliceOp>(copied); slice && slice.getAxis() == *axis)
         slice.setStart(resized(slice.getStart()));
+      if (int64_t run = isa<RandomOp, DropoutMaskOp>(op) ? runOfUsers(op) : 0;
+          run != 0 && run * phase.batch != shapeOf(copied->getResult(0))[*axis])
+        copied->setAttr(batchRunAttrName, b.getI64IntegerAttr(run));
       return;
     }
     Kind kind = flow.shareOf(op->getResult(0)).kind;
@@ -103,6 +106,18 @@ private:
       for (unsigned index = isa<SelectOp>(op) ? 1 : 0; index < op->getNumOperands(); ++index)
         copied->setOperand(index, asTerm(op->getOperand(index)));
     }
+  }
+
+  /// The run of the first tensor of examples that the result of `op` meets element by element, or
+  /// 0.
+  int64_t runOfUsers(Operation *op) const {
+    for (Operation *user : op->getUsers()) {
+      if (!user->hasTrait<Pointwise>())
+        continue;
+      int64_t run = flow.shareOf(user->getResult(0)).run;
+      return run != 0 ? run : runOfUsers(user);
+    }
+    return 0;
   }
 
   /// The copy of `original`, such that it adds up over the micro-batches.

@@ -3,8 +3,6 @@
 #include "compiler/support/Program.h"
 #include "compiler/support/Random.h"
 
-#include "mlir/Dialect/Utils/IndexingUtils.h"
-
 namespace trainc {
 #define GEN_PASS_DEF_EXPANDRANDOM
 #include "compiler/Passes.h.inc"
@@ -16,19 +14,27 @@ using namespace trainc::nn;
 
 namespace {
 
-/// Numbers the elements of `op` example by example, across the global batch.
+/// Numbers the elements of `op` example by example, within the micro-batch.
+Value positionsByExample(TensorBuilder &b, Operation *op, int64_t axis, int64_t batch) {
+  ArrayRef<int64_t> shape = shapeOf(op->getResult(0));
+  auto run = op->getAttrOfType<IntegerAttr>(batchRunAttrName);
+  int64_t inner =
+      (run ? run.getInt() : shape[axis] / batch) * llvm::product_of(shape.drop_front(axis + 1));
+  int64_t outer = llvm::product_of(shape) / batch / inner;
+  if (outer == 1)
+    return b.iota(shape);
+  return b.reshape(b.transpose(b.iota({batch, outer, inner}), {1, 0, 2}), shape);
+}
+
+/// The same across the global batch.
 Value globalPositions(TensorBuilder &b, Program &program, Operation *op) {
   ArrayRef<int64_t> shape = shapeOf(op->getResult(0));
   std::optional<int64_t> axis = batchAxisOf(op);
   if (!axis && !op->getParentOfType<ModuleOp>()->hasAttr(wholeBatchesAttrName))
     return b.iota(shape);
 
-  Shape examplesFirst = llvm::to_vector(llvm::seq(rankOf(op->getResult(0))));
-  if (axis)
-    std::swap(examplesFirst.front(), examplesFirst[*axis]);
-  Value local = b.transpose(b.iota(applyPermutation(shape, examplesFirst)), examplesFirst);
-
   int64_t batch = op->getParentOp()->getAttrOfType<IntegerAttr>(batchSizeAttrName).getInt();
+  Value local = axis ? positionsByExample(b, op, *axis, batch) : b.iota(shape);
   int64_t perExample = llvm::divideCeilSigned(llvm::product_of(shape), batch);
   Value first = program.readControl(b, control::firstExample, b.getI64Type());
   Value offset = b.mul(first, b.fillInteger({}, b.getI64Type(), perExample));

@@ -102,10 +102,6 @@ void Pointer::store(Value value, Value mask) const {
     LLVM::StoreOp::create(*code, value, address, alignmentOf(storedType()));
 }
 
-void Pointer::prefetch() const {
-  LLVM::Prefetch::create(*code, address, /*rw=*/0, /*hint=*/2, /*cache=*/1);
-}
-
 Int Code::number(int64_t value) { return {*this, integer(getI64Type(), value)}; }
 
 static Value makeConstant(Code &code, Type type, TypedAttr element) {

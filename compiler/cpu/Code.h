@@ -73,8 +73,6 @@ public:
   mlir::Value gather(mlir::Value offsets, mlir::Value mask) const;
   /// Stores a scalar or a vector.
   void store(mlir::Value value, mlir::Value mask = {}) const;
-  /// Asks for the cache line, which need not exist.
-  void prefetch() const;
 
 private:
   mlir::Type storedType() const;

@@ -98,6 +98,23 @@ void interleaveChunks(Block &block, const DenseMap<Attribute, Operation *> &back
   }
 }
 
+/// The casts that are all that the forward pass does with a pointwise op's f32 result.
+SmallVector<CastOp> findRoundedResults(func::FuncOp function) {
+  return llvm::filter_to_vector(function.getOps<CastOp>(), [](CastOp cast) {
+    Operation *producer = cast.getInput().getDefiningOp();
+    return isNarrowing(cast) && producer && producer->hasOneUse() &&
+           producer->hasTrait<Pointwise>() && !producer->hasTrait<Wide>();
+  });
+}
+
+/// A rule that reads its op's result, as that of tanh does, then has the narrow one saved for it.
+void saveRoundedResults(ArrayRef<CastOp> casts) {
+  for (CastOp cast : casts) {
+    TensorBuilder b = TensorBuilder::before(cast->getNextNode());
+    cast.getInput().replaceAllUsesExcept(b.widen(cast), cast);
+  }
+}
+
 LogicalResult buildBackwardPass(GradientBuilder &grad, ArrayRef<Operation *> forward,
                                 DenseMap<Attribute, Operation *> &backwardStarts) {
   for (Operation *op : llvm::reverse(forward)) {
@@ -139,6 +156,7 @@ struct BuildGradientsPass : trainc::impl::BuildGradientsBase<BuildGradientsPass>
 
     auto forward =
         llvm::map_to_vector(micro.front().without_terminator(), [](Operation &op) { return &op; });
+    SmallVector<CastOp> roundedResults = findRoundedResults(micro);
     auto stateOf = [&](ParameterOp parameter) {
       return program.state(Role::Gradient, parameter.getSymName(), parameter.getType());
     };
@@ -158,6 +176,7 @@ struct BuildGradientsPass : trainc::impl::BuildGradientsBase<BuildGradientsPass>
     }
 
     interleaveChunks(micro.front(), backwardStarts);
+    saveRoundedResults(roundedResults);
     getOperation().walk([](Operation *op) { op->removeDiscardableAttr(chunkAttrName); });
     eraseDeadOps(micro);
   }

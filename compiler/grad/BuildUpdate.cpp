@@ -55,17 +55,29 @@ private:
     return b.mul(tensor, b.broadcast(scalar(name), shapeOf(tensor)));
   }
 
+  /// Adds scalars a handful at a time, so that no kernel grows with the model.
+  Value sumAll(ArrayRef<Value> terms) {
+    constexpr size_t handful = 32;
+    SmallVector<Value> sums;
+    for (size_t first = 0; first < terms.size(); first += handful) {
+      auto pieces = llvm::map_to_vector(terms.drop_front(first).take_front(handful),
+                                        [&](Value term) { return b.reshape(term, 1); });
+      sums.push_back(b.sum(b.concat(pieces, 0), 0));
+    }
+    return sums.size() == 1 ? sums.front() : sumAll(sums);
+  }
+
   /// Writes the norm, and gives what scaling and clipping multiply each gradient by.
   Value buildGradientFactor() {
     SmallVector<Value> squares;
     for (StateOp state : gradients) {
       Value gradient = read(b, state);
-      squares.push_back(b.reshape(b.reduceAll(Reduction::Sum, b.mul(gradient, gradient)), 1));
+      squares.push_back(b.reduceAll(Reduction::Sum, b.mul(gradient, gradient)));
     }
     Value scale = scalar(control::gradScale);
     if (scalesLoss)
       scale = b.div(scale, scalar(control::lossScale));
-    Value norm = b.mul(b.unary<SqrtOp>(b.sum(b.concat(squares, 0), 0)), scale);
+    Value norm = b.mul(b.unary<SqrtOp>(sumAll(squares)), scale);
     program.writeControl(b, control::gradNorm, norm);
     if (scalesLoss)
       isClean = b.compare(Predicate::Lt, norm, HUGE_VAL);

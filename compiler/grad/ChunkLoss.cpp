@@ -21,9 +21,11 @@ namespace {
 /// How many leading axes of `tensor` hold exactly `rows` rows, or 0.
 int64_t rowAxes(Value tensor, int64_t rows) {
   int64_t product = 1;
-  for (auto [axis, size] : llvm::enumerate(shapeOf(tensor)))
-    if ((product *= size) == rows)
+  for (auto [axis, size] : llvm::enumerate(shapeOf(tensor))) {
+    product *= size;
+    if (product == rows)
       return static_cast<int64_t>(axis) + 1;
+  }
   return 0;
 }
 

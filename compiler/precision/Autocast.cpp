@@ -132,6 +132,7 @@ private:
     });
     Value result = op->getResult(0);
     if (!isNarrow(narrow) || !own.parameter || isPinned) {
+      own.width = isPinned ? Width::Pinned : Width::Wide;
       facts[result] = own;
       return;
     }

@@ -72,7 +72,7 @@ def NN_LinearAttr : AttrDef<NN_Dialect, "Linear"> {
     either order; in each backward product the gradient of the output stands in for one of them.
   }];
   let parameters = (ins "::mlir::StringAttr":$weight, "Factor":$lhs, "Factor":$rhs);
-  let assemblyFormat = "`<` $weight `:` $lhs `,` $rhs `>`";
+  let assemblyFormat = "`<` custom<Name>($weight) `:` $lhs `,` $rhs `>`";
   let extraClassDeclaration = [{
     /// The factor that is no operand: `OutputGrad` in the forward product, and otherwise the one
     /// whose gradient the product is.

@@ -10,6 +10,17 @@ using namespace trainc::nn;
 #include "dialects/nn/Enums.cpp.inc"
 #include "dialects/nn/Interfaces.cpp.inc"
 
+/// A bare string: as an attribute, it would take the colon after it for the start of its type.
+static ParseResult parseName(AsmParser &parser, StringAttr &name) {
+  std::string text;
+  if (parser.parseString(&text))
+    return failure();
+  name = parser.getBuilder().getStringAttr(text);
+  return success();
+}
+
+static void printName(AsmPrinter &printer, StringAttr name) { printer.printString(name); }
+
 #define GET_ATTRDEF_CLASSES
 #include "dialects/nn/Attributes.cpp.inc"
 

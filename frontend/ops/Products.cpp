@@ -33,6 +33,12 @@ Tensor Emitter::product(Tensor lhs, Tensor rhs) {
     return squeeze(row, rankOf(row) - 2);
   }
 
+  // One matrix on the left is a linear layer too, so it also becomes a single product.
+  if (left.size() == 2) {
+    Tensor rows = transposeMatrix(rhs);
+    return transposeMatrix(product(rows, transposeMatrix(lhs)));
+  }
+
   std::optional<Shape> leading = broadcastShapes(left.drop_back(2), right.drop_back(2));
   if (!leading)
     failOn({lhs, rhs},

@@ -28,12 +28,25 @@ module @dropout {
 
 // Elements are numbered example by example, wherever the example axis is.
 // CHECK-LABEL: module @examples_last
-// CHECK: %[[COUNTERS:.+]] = nn.iota : tensor<2x3xi64>
-// CHECK: nn.transpose %[[COUNTERS]] [1, 0]
+// CHECK: %[[COUNTERS:.+]] = nn.iota : tensor<2x3x1xi64>
+// CHECK: nn.transpose %[[COUNTERS]] [1, 0, 2]
 module @examples_last {
   func.func @entry$micro() -> tensor<3x2xf32> attributes {nn.batch_size = 2} {
     %y = nn.random uniform stream 0 {nn.batch_axis = 1} : tensor<3x2xf32>
     return %y : tensor<3x2xf32>
+  }
+}
+
+// -----
+
+// Two batches stacked along the axis: an example has a row in each.
+// CHECK-LABEL: module @stacked
+// CHECK: %[[COUNTERS:.+]] = nn.iota : tensor<3x2x5xi64>
+// CHECK: nn.transpose %[[COUNTERS]] [1, 0, 2]
+module @stacked {
+  func.func @entry$micro() -> tensor<6x5xf32> attributes {nn.batch_size = 3} {
+    %y = nn.random uniform stream 0 {nn.batch_axis = 0, nn.batch_run = 1} : tensor<6x5xf32>
+    return %y : tensor<6x5xf32>
   }
 }
 
