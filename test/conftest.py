@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("bigram", "measure")
+pytest.register_assert_rewrite("bigram", "measure", "probe")
 
 
 @pytest.fixture(scope="session", autouse=True)

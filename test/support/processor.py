@@ -8,10 +8,19 @@ NEEDED_FLAGS = {
     "avx2": {"avx2", "fma", "bmi2"},
     "avx512": {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"},
 }
+# Those that differ in f32.
 CPU_ARCHS = list(NEEDED_FLAGS)
+NEEDED_FLAGS["avx512_bf16"] = NEEDED_FLAGS["avx512"] | {"avx512_bf16"}
+ALL_CPU_ARCHS = list(NEEDED_FLAGS)
 FLAGS = set(Path("/proc/cpuinfo").read_text().split())
 
 
 def require(cpu_arch):
     if not NEEDED_FLAGS[cpu_arch] <= FLAGS:
         pytest.skip(f"the processor lacks {cpu_arch}")
+
+
+def in_turn(number):
+    """One of the instruction sets that the processor has, to spread them over a test's cases."""
+    present = [name for name, needed in NEEDED_FLAGS.items() if needed <= FLAGS]
+    return present[number % len(present)]

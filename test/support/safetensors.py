@@ -5,10 +5,14 @@ import struct
 
 import numpy as np
 
+# numpy has no bf16, so such a tensor is held as its bits.
+BF16 = np.dtype([("bits", "<u2")])
+
 DTYPES = {
     "F64": np.dtype("<f8"),
     "F32": np.dtype("<f4"),
     "F16": np.dtype("<f2"),
+    "BF16": BF16,
     "I64": np.dtype("<i8"),
     "I32": np.dtype("<i4"),
     "I16": np.dtype("<i2"),
