@@ -29,12 +29,16 @@ class Hoister {
 public:
   Hoister(Program &program, func::FuncOp refresh) : program(program), b(appendTo(refresh)) {}
 
-  void hoistFrom(func::FuncOp function) {
+  /// With `sharedOnly`, takes just the copies that an earlier function has.
+  void hoistFrom(func::FuncOp function, bool sharedOnly) {
     findFixedValues(function);
     for (Operation &op : function.front())
       if (op.getNumResults() == 0 || !fixed.contains(op.getResult(0)))
         for (Value operand : op.getOperands())
           select(operand);
+
+    if (sharedOnly)
+      llvm::erase_if(selected, [&](Value value) { return !states.contains(copyToRefresh(value)); });
 
     // All are copied before any is replaced, as one may be made from another.
     auto copies = llvm::map_to_vector(selected, [&](Value value) { return store(value); });
@@ -135,10 +139,12 @@ private:
 struct HoistWeightCastsPass : trainc::impl::HoistWeightCastsBase<HoistWeightCastsPass> {
   void runOnOperation() override {
     Program program(getOperation());
-    Hoister hoister(program, program.addEntry(entry::refresh, getOperation().getLoc()));
+    func::FuncOp refresh = program.addEntry(entry::refresh, getOperation().getLoc());
+    Hoister hoister(program, refresh);
     for (StringRef name : {entry::micro, entry::eval})
       if (func::FuncOp function = program.findEntry(name))
-        hoister.hoistFrom(function);
+        hoister.hoistFrom(function, /*sharedOnly=*/name == StringRef(entry::eval));
+    eraseDeadOps(refresh);
   }
 };
 

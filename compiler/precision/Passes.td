@@ -74,6 +74,7 @@ def HoistWeightCasts : Pass<"nn-hoist-weight-casts", "::mlir::ModuleOp"> {
   let summary = "Adds the entry `refresh`, which casts the weights once for all micro-batches";
   let description = [{
     Moves there each narrow tensor that depends on parameters and their scales alone, and each amax
-    or scale of one. `micro` and `eval` read them from state of the role `weight_copy`.
+    or scale of one. `micro` and `eval` read them from state of the role `weight_copy`. A cast that
+    `eval` alone needs stays there, or every step would pay for it.
   }];
 }

@@ -26,6 +26,7 @@ public:
     for (Type element : elements)
       known.emplace_back(elementBytes(element), nameOf(element));
     llvm::sort(known);
+    known.erase(llvm::unique(known), known.end());
     return llvm::join(llvm::make_second_range(known), "/");
   }
 

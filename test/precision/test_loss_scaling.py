@@ -58,3 +58,4 @@ def test_an_overflow_at_the_scale_1_stops_the_run(job):
 def test_an_overflow_in_the_forward_pass_stops_the_run(job):
     messages = job.fail(LAYER, steady(2, x=65520.0), **FP16)
     assert "the loss is non-finite" in messages
+    assert "bf16 may help" in messages

@@ -23,6 +23,11 @@ LINES = {
         {"master_dtype": "bf16"},
         "weights bf16, products bf16, gradients bf16, optimizer state bf16",
     ),
+    "fp8": (
+        FP8,
+        f"weights f32, products fp8, {F32_STATE}; "
+        "2 of 2 products of linear layers in FP8 (tensorwise)",
+    ),
     "rowwise": (
         {**FP8, "fp8_recipe": "rowwise"},
         f"weights f32, products fp8, {F32_STATE}; "
@@ -32,6 +37,11 @@ LINES = {
         {**FP8, "fp8_recipe": "rowwise_with_gw_hp"},
         f"weights f32, products fp8/bf16, {F32_STATE}; "
         "1 of 2 products of linear layers in FP8 (rowwise_with_gw_hp)",
+    ),
+    "msamp": (
+        {**FP8, "fp8_backend": "MSAMP", "fp8_opt_level": "O2"},
+        "weights fp16, products fp8, gradients fp8, optimizer state fp8/fp16; "
+        "2 of 2 products of linear layers in FP8 (MS-AMP O2)",
     ),
 }
 

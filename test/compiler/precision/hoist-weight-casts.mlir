@@ -169,3 +169,24 @@ module @stored_narrow {
     return
   }
 }
+
+// -----
+
+!x = tensor<4x4xf32>
+!narrow = tensor<4x4xbf16>
+
+// Training would pay for this copy in every step, and never read it.
+// CHECK-LABEL: module @evaluation_alone
+// CHECK-NOT: weight_copy
+// CHECK: func @entry$refresh
+// CHECK-NEXT: return
+module @evaluation_alone {
+  nn.parameter @w : !x = constant [1.0]
+  nn.state total "y" @y : !narrow
+  func.func @entry$eval() {
+    %w = nn.read @w : !x
+    %y = nn.cast %w : !x to !narrow
+    nn.write @y, %y : !narrow
+    return
+  }
+}
