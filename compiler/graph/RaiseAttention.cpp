@@ -99,7 +99,8 @@ std::pair<SoftmaxOp, Value> matchWeights(Value weights) {
 
 LogicalResult raiseWrittenOutAttention(MatmulOp mix, PatternRewriter &rewriter) {
   auto [softmax, keep] = matchWeights(mix.getLhs());
-  if (!softmax)
+  // With one matrix of weights for its values, the last product is a linear layer.
+  if (!softmax || (rankOf(mix) == 2 && viewSource(mix.getRhs()).getDefiningOp<ReadOp>()))
     return failure();
   constexpr int mostSteps = 8;
   std::optional<Scores> scores = matchScores(softmax.getInput(), 1, mostSteps);

@@ -20,6 +20,13 @@ std::string_view hostCpuArch() {
   return __builtin_cpu_supports("avx512bf16") ? "avx512_bf16" : "avx512";
 }
 
+std::string_view quickestCpuArch() {
+  // The bf16 dot products run at twice the rate of f32 multiply-adds on AMD's processors, and at
+  // half of it on Intel's Sapphire Rapids.
+  std::string_view widest = hostCpuArch();
+  return widest == "avx512_bf16" && !__builtin_cpu_is("amd") ? "avx512" : widest;
+}
+
 void requireCpuArch(std::string_view program, std::string_view host) {
   if (host.empty())
     throw RunError("this processor lacks AVX2 and FMA (x86-64-v3), the least that trainc needs");

@@ -30,7 +30,7 @@ Options resolveProgramOptions(const Options &options) {
       value = std::string("cpu");
     if (option.name == "cpu_arch" && isAuto(value)) {
       requireCpuArch("avx2");
-      value = std::string(hostCpuArch());
+      value = std::string(quickestCpuArch());
     }
     resolved.add(option, {value, ""});
   }

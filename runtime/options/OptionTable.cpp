@@ -108,7 +108,7 @@ void Table::addProgram() {
     Row("seed", Integer, "42", "Seeds the initial weights, dropout and the data order."),
     Row("target", Choice, "auto", "Where to train; auto is the CPU.")
         .among("auto cpu cuda").only("auto cpu").changesProgram(),
-    Row("cpu_arch", Choice, "auto", "The instructions to use; auto is this processor's.")
+    Row("cpu_arch", Choice, "auto", "The instructions to use; auto is the quickest here.")
         .among("auto=native avx2=x86-64-v3 avx512=x86-64-v4 avx512_bf16").changesProgram(),
     Row("threads", Integer, "0", "0 is one for each CPU that affinity and the cgroup quota allow.")
         .atMost(4096).alias("num_cpu_threads_per_process"),

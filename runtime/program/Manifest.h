@@ -49,7 +49,7 @@ struct Input {
   std::vector<IndexRange> ranges;
 };
 
-/// A check of indices that the program computes. `micro` and `eval` leave a value outside the
+/// A check of indices that the program computes. An entry point leaves a value outside the
 /// range in the i64 at `offset`, or `noBadIndex`. The kernels clamp such an index.
 struct IndexCheck {
   static constexpr int64_t noBadIndex = INT64_MIN;

@@ -85,8 +85,10 @@ std::optional<float> Program::computeLoss(const Phase &phase, const Dataset &dat
   auto runOn = [&](std::string_view entry, int64_t microBatch) {
     std::vector<int64_t> examples = batch.examplesOf(microBatch);
     loadInputs(phase, data, examples);
+    for (const IndexCheck &check : manifest.indexChecks)
+      device.writeScalar(check.offset, IndexCheck::noBadIndex);
     run(entry, step, batch.positionOf(microBatch), std::ssize(examples));
-    return examples;
+    checkIndices(data, examples, step);
   };
   if (std::exchange(castsAreStale, false))
     run(entry::refresh, step);
@@ -97,9 +99,7 @@ std::optional<float> Program::computeLoss(const Phase &phase, const Dataset &dat
   double sum = 0;
   bool hasTargets = false;
   for (int64_t i = 0; i < batch.microBatches(); ++i) {
-    for (const IndexCheck &check : manifest.indexChecks)
-      device.writeScalar(check.offset, IndexCheck::noBadIndex);
-    checkIndices(data, runOn(phase.compute, i), step);
+    runOn(phase.compute, i);
     sum += readControl(control::loss, NAN);
     hasTargets |= readControl(control::hasTargets, 1) != 0;
   }

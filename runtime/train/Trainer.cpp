@@ -51,6 +51,9 @@ Split openTrainingSplit(const Manifest &manifest, const Options &options) {
   if (options.flag("shuffle") && options.text("train_sampling_strategy") == "random")
     split.sampler.seed = options.integer(options.isGiven("data_seed") ? "data_seed" : "seed");
 
+  if (manifest.cutsBatch && !options.flag("average_tokens_across_devices"))
+    note("average_tokens_across_devices has no effect: this loss can be cut by examples, so it is "
+         "that of the whole global batch");
   if (options.isGiven("max_length")) {
     int64_t length = split.data.tokensPerExample();
     if (length == 0)
@@ -67,7 +70,12 @@ std::optional<Split> openValidationSplit(const Manifest &manifest, const Options
   std::string path = options.text("validation_file");
   if (path.empty())
     return std::nullopt;
-  return Split(path, manifest, options.integer("per_device_eval_batch_size"), false);
+  int64_t batchSize = manifest.inputs.front().eval.shape.front();
+  if (batchSize != options.integer("per_device_eval_batch_size"))
+    note("per_device_eval_batch_size has no effect: a loss that cannot be cut by examples is "
+         "evaluated on batches of the training size, ",
+         batchSize);
+  return Split(path, manifest, batchSize, false);
 }
 
 int64_t countSteps(const Options &options, int64_t stepsPerEpoch) {

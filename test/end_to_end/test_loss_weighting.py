@@ -162,3 +162,41 @@ def test_such_a_loss_can_be_averaged_over_micro_batches(uncuttable, tmp_path):
     assert run.series("loss") == pytest.approx([mean], rel=1e-5)
     # The loss is proportional to w, which is 1.
     assert run.series("grad_norm") == pytest.approx([mean], rel=1e-5)
+
+
+@pytest.mark.parametrize("uncuttable", ["the root of a mean"], indirect=True)
+def test_such_a_loss_is_evaluated_on_batches_of_the_training_size(uncuttable, tmp_path):
+    model, loss = uncuttable
+    x = np.random.default_rng(3).normal(size=[9, 5]).astype(np.float32)
+    run = run_on_rows(model, x, tmp_path, max_steps=1, validation_file=tmp_path / "x.safetensors")
+    mean = np.mean([loss(rows) for rows in np.split(x, 3)])
+    assert run.series("eval_loss") == pytest.approx([mean], rel=1e-5)
+    assert "per_device_eval_batch_size has no effect" in run.messages
+
+
+def test_a_loss_that_can_be_cut_is_never_averaged_over_micro_batches(tmp_path):
+    model = tmp_path / "mean.tc"
+    model.write_text(
+        "model Mean:\n"
+        "    w = param([], constant(1.0))\n"
+        "    def forward(x: f32[batch]):\n"
+        "        return (w * x).mean()\n"
+    )
+    x = np.array([1, 1, 1, 5], np.float32)
+    options = {"gradient_accumulation_steps": 2, "average_tokens_across_devices": False}
+    run = run_on_rows(model, x, tmp_path, max_steps=1, **options)
+    assert run.series("loss") == [2]
+    assert "average_tokens_across_devices has no effect" in run.messages
+
+
+def test_a_bad_index_that_feeds_only_a_denominator_is_reported(tmp_path):
+    model = tmp_path / "weighted.tc"
+    model.write_text(
+        "model Weighted:\n"
+        "    w = param([], constant(1.0))\n"
+        "    def forward(x: i32[batch]):\n"
+        "        return (w * x).sum() / tensor([1.0, 2.0, 3.0])[x + 1].sum()\n"
+    )
+    data = safetensors.save(tmp_path / "x.safetensors", {"x": np.array([0, 76, 1], np.int32)})
+    done = call(TRAINC, "run", model, train_file=data, output_dir=tmp_path, status=BAD_INPUT)
+    assert "index 77" in done.stderr and "weighted.tc:4:" in done.stderr

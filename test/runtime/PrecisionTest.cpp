@@ -155,7 +155,7 @@ TEST(Precision, ExclusionsReplaceAutoUnlessTheyNameIt) {
 
 TEST(Precision, AContradictionNamesBothSides) {
   std::string fp8 = "mixed_precision: fp8";
-  for (auto [first, second, config] : std::initializer_list<std::array<std::string, 3>>{
+  for (const auto &[first, second, config] : std::initializer_list<std::array<std::string, 3>>{
            {"--bf16 true", "--fp16 true", ""},
            {"--bf16 true", "--mixed_precision fp16", ""},
            {"--bf16 true", "--mixed_precision no", ""},

@@ -154,3 +154,16 @@ func.func @shared_scores_stay(%q: !q, %k: !k, %v: !q) -> (!q, !s) {
   %y = nn.matmul %weights, %v : !s, !q to !q
   return %y, %product : !q, !s
 }
+
+// A softmax between two linear layers: as attention they would be lost to FP8.
+// CHECK-LABEL: func @linear_layers
+// CHECK-NOT: nn.attention
+// CHECK: return
+nn.parameter @experts : tensor<4x3xf32> = constant [1.0]
+func.func @linear_layers(%x: tensor<6x5xf32>, %router: tensor<5x4xf32>) -> tensor<6x3xf32> {
+  %experts = nn.read @experts : tensor<4x3xf32>
+  %scores = nn.matmul %x, %router : tensor<6x5xf32>, tensor<5x4xf32> to tensor<6x4xf32>
+  %gates = nn.softmax %scores : tensor<6x4xf32>
+  %y = nn.matmul %gates, %experts : tensor<6x4xf32>, tensor<4x3xf32> to tensor<6x3xf32>
+  return %y : tensor<6x3xf32>
+}
