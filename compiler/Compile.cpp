@@ -8,6 +8,8 @@
 #include "dialects/nn/Ops.h"
 #include "frontend/Frontend.h"
 
+#include "mlir/IR/Verifier.h"
+
 using namespace mlir;
 using namespace trainc;
 
@@ -88,7 +90,9 @@ private:
   LogicalResult run(decltype(Stage::addPasses) addPasses) {
     PassManager passes(&context);
     addPasses(passes, options);
-    return passes.run(*module);
+    // Once a stage: after every pass, as in trainc-opt, it would be much of a deep model's time.
+    passes.enableVerifier(false);
+    return success(succeeded(passes.run(*module)) && succeeded(verify(*module)));
   }
 
   /// The model at another batch size; null, without a word, if it has none of that size.

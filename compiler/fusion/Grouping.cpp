@@ -122,8 +122,9 @@ void Grouping::insertCopies(Block &block) {
       auto transpose = isa<MatmulOp>(op) ? tensor.getDefiningOp<TransposeOp>() : TransposeOp();
       Value original = transpose ? transpose.getInput() : tensor;
       TensorBuilder b = TensorBuilder::before(&op);
+      // A write has its own, which is then made straight in the state.
       Value &copy = copies[original];
-      if (!copy)
+      if (!copy || isa<WriteOp>(op))
         copy = b.unary<CopyOp>(original);
       operand.set(transpose ? b.transpose(copy, transpose.getPermutation()) : copy);
       if (transpose)

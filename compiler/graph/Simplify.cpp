@@ -212,7 +212,8 @@ struct SimplifyPass : trainc::impl::SimplifyBase<SimplifyPass> {
   }
 
   void runOnOperation() override {
-    auto config = GreedyRewriteConfig().setUseTopDownTraversal();
+    auto config = GreedyRewriteConfig().setUseTopDownTraversal().setRegionSimplificationLevel(
+        GreedySimplifyRegionLevel::Disabled);
     if (failed(applyPatternsGreedily(getOperation(), patterns, config)))
       signalPassFailure();
   }

@@ -173,11 +173,14 @@ private:
     Value tensor = write.getValue();
     if (homes.lookup(viewSource(tensor)) == write.getSymbolAttr())
       return;
-    func::FuncOp kernel = createKernel(write.getLoc(), "copy$state",
-                                       b.getFunctionType(tensor.getType(), tensor.getType()));
-    auto inside = OpBuilder::atBlockEnd(&kernel.front());
-    func::ReturnOp::create(inside, write.getLoc(), kernel.getArguments());
-    StringAttr name = symbols.insert(kernel);
+    StringAttr &name = copyKernels[tensor.getType()];
+    if (!name) {
+      func::FuncOp kernel = createKernel(write.getLoc(), "copy$state",
+                                         b.getFunctionType(tensor.getType(), tensor.getType()));
+      auto inside = OpBuilder::atBlockEnd(&kernel.front());
+      func::ReturnOp::create(inside, write.getLoc(), kernel.getArguments());
+      name = symbols.insert(kernel);
+    }
     Value source = bufferOf(tensor);
     rt::LaunchOp::create(b, write.getLoc(), FlatSymbolRefAttr::get(name), source,
                          stateBuffer(write.getSymbolAttr(), write.getLoc()));
@@ -196,6 +199,7 @@ private:
   DenseSet<Value> claimed;
   DenseMap<Value, Value> buffers;
   DenseMap<Attribute, Value> stateBuffers;
+  DenseMap<Type, StringAttr> copyKernels;
 };
 
 struct AssignBuffersPass : trainc::impl::AssignBuffersBase<AssignBuffersPass> {
