@@ -199,4 +199,5 @@ def test_a_bad_index_that_feeds_only_a_denominator_is_reported(tmp_path):
     )
     data = safetensors.save(tmp_path / "x.safetensors", {"x": np.array([0, 76, 1], np.int32)})
     done = call(TRAINC, "run", model, train_file=data, output_dir=tmp_path, status=BAD_INPUT)
-    assert "index 77" in done.stderr and "weighted.tc:4:" in done.stderr
+    assert "index 77" in done.stderr
+    assert "weighted.tc:4:" in done.stderr
