@@ -69,7 +69,7 @@ void decomposeAttentionWithLearnedBias(func::FuncOp function, const DenseSet<Val
 
 /// Moves each op of a chunk as close ahead of `backwardStarts[chunk]` as its users allow.
 void interleaveChunks(Block &block, const DenseMap<Attribute, Operation *> &backwardStarts) {
-  SmallVector<Operation *> ops = llvm::map_to_vector(block, [](Operation &op) { return &op; });
+  SmallVector<Operation *> ops = llvm::to_vector(llvm::make_pointer_range(block));
   DenseMap<Operation *, size_t> position;
   for (auto [index, op] : llvm::enumerate(ops))
     position[op] = index;
@@ -154,8 +154,7 @@ struct BuildGradientsPass : trainc::impl::BuildGradientsBase<BuildGradientsPass>
       return signalPassFailure();
     }
 
-    auto forward =
-        llvm::map_to_vector(micro.front().without_terminator(), [](Operation &op) { return &op; });
+    auto forward = llvm::to_vector(llvm::make_pointer_range(micro.front().without_terminator()));
     SmallVector<CastOp> roundedResults = findRoundedResults(micro);
     auto stateOf = [&](ParameterOp parameter) {
       return program.state(Role::Gradient, parameter.getSymName(), parameter.getType());

@@ -43,8 +43,7 @@ public:
         buffers(floatType(context, options.buffers)), castParameters(options.castParameters) {}
 
   void run(func::FuncOp function) {
-    auto ops = llvm::map_to_vector(function.front().without_terminator(),
-                                   [](Operation &op) { return &op; });
+    auto ops = llvm::to_vector(llvm::make_pointer_range(function.front().without_terminator()));
     for (Operation *op : ops)
       if (op->getNumResults() > 0)
         visit(op);
