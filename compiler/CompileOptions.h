@@ -2,8 +2,10 @@
 #pragma once
 
 #include "compiler/PrecisionOptions.h"
+#include "compiler/ShardOptions.h"
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,6 +16,15 @@ enum class Optimizer : uint8_t { AdamW, Sgd };
 
 /// Each has the instructions of those before it.
 enum class CpuArch : uint8_t { Avx2, Avx512, Avx512Bf16 };
+
+struct CudaOptions {
+  /// The compute capability, as 90 for sm_90.
+  int64_t arch = 90;
+  /// Whether f32 products may round their operands to TF32.
+  bool tf32 = false;
+  /// Whether forward 8-bit products may skip the promotion of their sums to f32.
+  bool fastAccumulation = false;
+};
 
 struct CompileOptions {
   std::string modelPath;
@@ -29,7 +40,14 @@ struct CompileOptions {
   /// Globs over parameter names.
   std::vector<std::string> freeze;
   PrecisionOptions precision;
+  ShardOptions sharding = {};
+  /// Whether each repeated block is computed again in the backward pass, and not saved.
+  bool recompute = false;
+  /// `--full_determinism`: the same bits on any number of ranks, and on each run on a GPU.
+  bool deterministic = false;
   CpuArch cpuArch = CpuArch::Avx512;
+  /// Set for the CUDA target.
+  std::optional<CudaOptions> cuda = std::nullopt;
   /// Becomes `Manifest::buildOptions`.
   std::string buildOptions;
 };

@@ -69,6 +69,7 @@ void defineAbi(llvm::Module &module, const ProgramDescription &description) {
   auto *tableType = llvm::ArrayType::get(llvm::PointerType::get(context, 0), table.size());
   define("trainc_kernels", llvm::ConstantArray::get(tableType, table));
   define("trainc_constants", llvm::ConstantDataArray::getString(context, description.constants));
+  define("trainc_cuda_image", llvm::ConstantDataArray::getString(context, ""));
   define("trainc_manifest",
          llvm::ConstantDataArray::getString(context, serializeManifest(description.manifest)));
 

@@ -18,6 +18,8 @@ int64_t offsetOf(Operation *declaration) {
 runtime::ElementType runtimeType(Type element) {
   if (element.isF32())
     return runtime::ElementType::F32;
+  if (element.isFloat(8))
+    return isa<Float8E5M2Type>(element) ? runtime::ElementType::E5M2 : runtime::ElementType::E4M3;
   if (element.isFloat())
     return element.isBF16() ? runtime::ElementType::BF16 : runtime::ElementType::F16;
   if (element.isInteger(1))
@@ -113,13 +115,13 @@ ProgramDescription trainc::describeProgram(ModuleOp module) {
   auto locate = [&](Value operand) -> runtime::Argument {
     auto [buffer, offset] = rt::underlyingBuffer(operand);
     if (auto temporary = buffer.getDefiningOp<rt::AllocOp>())
-      return {false, offset + temporary.getOffsetAttr().getSInt()};
+      return {runtime::Space::Arena, offset + temporary.getOffsetAttr().getSInt()};
     if (auto state = buffer.getDefiningOp<rt::StateOp>())
-      return {false, offset + offsetOf(symbols.lookup(state.getSymbol()))};
+      return {runtime::Space::Arena, offset + offsetOf(symbols.lookup(state.getSymbol()))};
     ElementsAttr value = buffer.getDefiningOp<rt::ConstantOp>().getValue();
     if (!constantOffsets.contains(value))
       constantOffsets[value] = appendConstant(description.constants, value);
-    return {true, offset + constantOffsets[value]};
+    return {runtime::Space::Constants, offset + constantOffsets[value]};
   };
   for (func::FuncOp function : entriesOf(module)) {
     std::vector<runtime::Launch> &launches = manifest.entries[entryName(function).str()];
@@ -128,5 +130,6 @@ ProgramDescription trainc::describeProgram(ModuleOp module) {
       llvm::append_range(launches.back().arguments, llvm::map_range(op.getOperands(), locate));
     }
   }
+  manifest.constantBytes = std::ssize(description.constants);
   return description;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dialects/nn/Builder.h"
-#include "runtime/program/Manifest.h"
+#include "runtime/program/Names.h"
 
 #include "mlir/IR/BuiltinOps.h"
 

@@ -13,7 +13,7 @@ inline constexpr llvm::StringLiteral arenaBytesAttrName = "rt.arena_bytes";
 inline constexpr llvm::StringLiteral offsetAttrName = "rt.offset";
 
 /// Every buffer starts on a cache line.
-inline constexpr int64_t bufferAlignment = 64;
+inline constexpr int64_t bufferAlignment = 256;
 
 /// The buffer that `buffer` is a view of, or itself, and the view's offset in bytes.
 std::pair<mlir::Value, int64_t> underlyingBuffer(mlir::Value buffer);

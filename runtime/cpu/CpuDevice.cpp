@@ -64,7 +64,8 @@ private:
     auto *constants = reinterpret_cast<std::byte *>(const_cast<unsigned char *>(code.constants));
     for (const Launch &launch : launches)
       for (const Argument &argument : launch.arguments)
-        entry.pointers.push_back((argument.constant ? constants : arena.data()) + argument.offset);
+        entry.pointers.push_back((argument.space == Space::Constants ? constants : arena.data()) +
+                                 argument.offset);
 
     void *const *arguments = entry.pointers.data();
     for (const Launch &launch : launches) {

@@ -16,6 +16,8 @@ typedef void (*TraincKernel)(void *const *arguments, int64_t begin, int64_t end,
 extern const TraincKernel trainc_kernels[];
 /* Read-only tensors, aligned to 64 bytes. */
 extern const unsigned char trainc_constants[];
+/* A fat binary with the GPU kernels as a cubin and as PTX, uncompressed. Empty on the CPU. */
+extern const unsigned char trainc_cuda_image[];
 /* The manifest (see Manifest.h), as JSON that ends in a zero byte. */
 extern const char trainc_manifest[];
 

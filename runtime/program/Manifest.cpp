@@ -12,36 +12,49 @@ struct nlohmann::adl_serializer<std::optional<T>> {
   }
 };
 
-// Arguments are most of a manifest, so each is one number: a constant's offset is complemented.
+// Arguments are most of a manifest, so each is one number, with its space in the low bits.
 template <>
 struct nlohmann::adl_serializer<trainc::runtime::Argument> {
+  static constexpr int64_t spaces = 4;
   static void to_json(json &node, const trainc::runtime::Argument &argument) {
-    node = argument.constant ? ~argument.offset : argument.offset;
+    node = argument.offset * spaces + static_cast<int64_t>(argument.space);
   }
   static void from_json(const json &node, trainc::runtime::Argument &argument) {
     auto number = node.get<int64_t>();
-    argument = {.constant = number < 0, .offset = number < 0 ? ~number : number};
+    argument = {static_cast<trainc::runtime::Space>(number % spaces), number / spaces};
   }
 };
 
 namespace trainc::runtime {
 
-NLOHMANN_JSON_SERIALIZE_ENUM(ElementType, {{ElementType::Bool, "bool"},
-                                           {ElementType::I32, "i32"},
-                                           {ElementType::I64, "i64"},
-                                           {ElementType::F32, "f32"},
-                                           {ElementType::BF16, "bf16"},
-                                           {ElementType::F16, "f16"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Slot, type, shape, offset)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, aliases, slot, trained, scaleOffset)
+// A manifest never leaves its binary, so enumerations are written as their numbers.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Grid, blocks, threads)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Matrix, type, transposed, rowStride, batchStride, scaling)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gemm, batches, m, n, k, lhs, rhs, result, bias, hasAddend, tf32,
+                                   fastAccumulation)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HeadStrides, example, position, head)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Attention, backward, type, examples, heads, keyHeads, queries,
+                                   keys, width, valueWidth, scale, causal, before, strides)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Collective::Part, type, count)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Collective, kind, group, reduction, parts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Copy, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, tasks, grain, grid, gemm, attention, collective,
+                                   copy)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, kernel, arguments, stream, waits)
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Slot, type, shape, offset, space)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sharding, shape)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, aliases, slot, trained, scaleOffset, sharding)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrainingState, name, slot, sharding)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mesh, replicas, shards)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IndexRange, limit, ignored, location)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Input, name, train, eval, ranges)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IndexCheck, offset, range)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, tasks, grain)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, kernel, arguments)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, modelName, buildOptions, cpuArch, precision, warnings,
-                                   arenaBytes, stateBytes, scratchBytes, cutsBatch, parameters,
-                                   inputs, indexChecks, controls, kernels, entries)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, modelName, buildOptions, cpuArch, cudaArch, mesh,
+                                   precision, warnings, notes, arenaBytes, arenaBytesWithoutCudnn,
+                                   hostBytes, constantBytes, stateBytes, scratchBytes, cutsBatch,
+                                   parameters, states, inputs, indexChecks, controls, kernels,
+                                   entries, entriesWithoutCudnn)
 
 std::string serializeManifest(const Manifest &manifest) {
   // Locations hold file names, which need not be UTF-8.

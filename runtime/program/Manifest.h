@@ -1,6 +1,9 @@
 // What the compiler tells the runtime about a program: where things lie, and what to launch.
 #pragma once
 
+#include "runtime/program/Launches.h"
+#include "runtime/program/Names.h"
+
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -10,13 +13,19 @@
 
 namespace trainc::runtime {
 
-enum class ElementType : uint8_t { Bool, I32, I64, F32, BF16, F16 };
-
-/// A dense row-major tensor at a byte offset in the arena. The arena starts as zeros.
+/// A dense row-major tensor at a byte offset. The state starts as zeros.
 struct Slot {
   ElementType type = ElementType::F32;
   std::vector<int64_t> shape;
   int64_t offset = 0;
+  Space space = Space::Arena;
+};
+
+/// How a tensor is cut among the ranks of `Group::Shard`. Each has a slot of one axis and one
+/// length, and holds the next run of the row-major elements; what lies past the end is zero.
+struct Sharding {
+  /// The shape of the whole.
+  std::vector<int64_t> shape;
 };
 
 struct Parameter {
@@ -29,6 +38,25 @@ struct Parameter {
   /// Where set, the slot is f16, and the f32 at this offset is a power of two that the stored
   /// values are multiplied by to give the weights.
   std::optional<int64_t> scaleOffset = std::nullopt;
+  /// Without it, every rank holds the whole.
+  std::optional<Sharding> sharding = std::nullopt;
+};
+
+/// State that outlives a step and is no parameter: with the parameters, all that a resume needs.
+struct TrainingState {
+  /// The same under every layout and on every target.
+  std::string name;
+  Slot slot;
+  /// Without it, every rank holds the whole, with equal values.
+  std::optional<Sharding> sharding = std::nullopt;
+};
+
+/// Rank `r` holds the shard `r % shards`.
+struct Mesh {
+  int64_t replicas = 1;
+  int64_t shards = 1;
+
+  int64_t ranks() const { return replicas * shards; }
 };
 
 /// The values that an index may take: [0, limit), and `ignored`.
@@ -57,100 +85,29 @@ struct IndexCheck {
   IndexRange range;
 };
 
-/// The names of the scalars that the runtime and the program exchange. A program lists only those
-/// that it uses.
-namespace control {
-// Set before every entry point. All are i64.
-inline constexpr std::string_view seed = "seed";
-/// The step, from 1.
-inline constexpr std::string_view step = "step";
-/// The position of the micro-batch's first example in its global batch. The whole validation set
-/// is one global batch. Sums start afresh where this is 0.
-inline constexpr std::string_view firstExample = "first_example";
-/// How many leading rows are real. The others are filler: copies of a real row.
-inline constexpr std::string_view rows = "rows";
-
-// Left by `micro` and `eval`. All are f32.
-/// This micro-batch's part of the loss; the parts add up to the loss of the global batch. Where
-/// `Manifest::cutsBatch` is false it is the micro-batch's own loss, and the runtime takes the mean.
-inline constexpr std::string_view loss = "loss";
-/// Zero in every micro-batch of a global batch that has no targets, and only then.
-inline constexpr std::string_view hasTargets = "has_targets";
-
-// Set before `update`. All are f32; the runtime derives them in f64.
-inline constexpr std::string_view learningRate = "learning_rate";
-/// 1 - learning rate * weight decay.
-inline constexpr std::string_view decayFactor = "decay_factor";
-/// Infinity for no clipping.
-inline constexpr std::string_view maxGradNorm = "max_grad_norm";
-/// 1, or 1 / the step's micro-batches where `Manifest::cutsBatch` is false.
-inline constexpr std::string_view gradScale = "grad_scale";
-inline constexpr std::string_view beta1 = "beta1";
-inline constexpr std::string_view oneMinusBeta1 = "one_minus_beta1";
-inline constexpr std::string_view beta2 = "beta2";
-inline constexpr std::string_view oneMinusBeta2 = "one_minus_beta2";
-inline constexpr std::string_view epsilon = "epsilon";
-/// learning rate / (1 - beta1^t), where t counts updates from 1.
-inline constexpr std::string_view stepSize = "step_size";
-/// 1 / sqrt(1 - beta2^t).
-inline constexpr std::string_view varianceCorrection = "variance_correction";
-
-// Left by `update`. All are f32.
-/// The norm before clipping.
-inline constexpr std::string_view gradNorm = "grad_norm";
-/// 1 where the scaled gradients overflowed, and only the loss scale was changed.
-inline constexpr std::string_view skipped = "skipped";
-
-/// An f32 that only fp16 programs have. It is set once, before step 1; `update` halves it on an
-/// overflow, and doubles it after 2000 steps without one.
-inline constexpr std::string_view lossScale = "loss_scale";
-} // namespace control
-
-/// The entry points. A step runs `prepare` on each micro-batch, then `micro` on each, then
-/// `update`; an evaluation runs `eval_prepare` on each batch, then `eval` on each.
-namespace entry {
-/// Fills every parameter and its scale from the seed, and touches nothing else.
-inline constexpr std::string_view init = "init";
-/// Casts the weights. Runs between any change to them (`init`, loading, `update`) and the next
-/// `prepare` or `eval_prepare`.
-inline constexpr std::string_view refresh = "refresh";
-inline constexpr std::string_view prepare = "prepare";
-inline constexpr std::string_view micro = "micro";
-inline constexpr std::string_view update = "update";
-inline constexpr std::string_view evalPrepare = "eval_prepare";
-inline constexpr std::string_view eval = "eval";
-} // namespace entry
-
-struct Argument {
-  /// Whether `offset` is into the constants rather than the arena.
-  bool constant = false;
-  int64_t offset = 0;
-};
-
-struct Kernel {
-  std::string name;
-  int64_t tasks = 1;
-  /// The fewest tasks that are worth a thread.
-  int64_t grain = 1;
-};
-
-struct Launch {
-  /// An index into `Manifest::kernels` and `trainc_kernels`.
-  int64_t kernel = 0;
-  std::vector<Argument> arguments;
-};
-
 struct Manifest {
   std::string modelName;
   /// The options given to `trainc build`, which the compiler passes on unread.
   std::string buildOptions;
   /// `avx2` (x86-64-v3), `avx512` (x86-64-v4) or `avx512_bf16` (that, with bf16 dot products).
+  /// Empty in a CUDA program.
   std::string cpuArch;
+  /// The compute capability that the kernels were assembled for, as 90 for sm_90; 0 on the CPU.
+  int64_t cudaArch = 0;
+  Mesh mesh;
   /// One line that says what is held in which format.
   std::string precision;
   /// Printed whenever the program starts.
   std::vector<std::string> warnings;
+  /// Printed as notes whenever the program starts.
+  std::vector<std::string> notes;
   int64_t arenaBytes = 0;
+  /// The arena that the entry points of `entriesWithoutCudnn` need.
+  int64_t arenaBytesWithoutCudnn = 0;
+  /// The size of `Space::Host`.
+  int64_t hostBytes = 0;
+  /// The size of `trainc_constants`.
+  int64_t constantBytes = 0;
   /// The front of the arena, with every slot, scale and index check, and all else that outlives an
   /// entry point. The rest holds temporaries.
   int64_t stateBytes = 0;
@@ -159,12 +116,16 @@ struct Manifest {
   /// False where the loss cannot be cut by examples. Such a program takes no filler rows.
   bool cutsBatch = true;
   std::vector<Parameter> parameters;
+  std::vector<TrainingState> states;
   std::vector<Input> inputs;
   std::vector<IndexCheck> indexChecks;
   std::map<std::string, Slot, std::less<>> controls;
   std::vector<Kernel> kernels;
-  /// An entry point's launches run in order. One that has none may be left out.
+  /// An entry point that has no launches may be left out.
   std::map<std::string, std::vector<Launch>, std::less<>> entries;
+  /// For each entry point that has an `Attention`, one that does the same without. They are all
+  /// used, or none: where cuDNN has no engine for some attention.
+  std::map<std::string, std::vector<Launch>, std::less<>> entriesWithoutCudnn;
 };
 
 std::string serializeManifest(const Manifest &manifest);

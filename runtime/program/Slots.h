@@ -10,7 +10,7 @@
 namespace trainc::runtime {
 
 inline int64_t byteWidth(ElementType type) {
-  if (type == ElementType::Bool)
+  if (type == ElementType::Bool || type == ElementType::E4M3 || type == ElementType::E5M2)
     return 1;
   if (type == ElementType::BF16 || type == ElementType::F16)
     return 2;

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace trainc::runtime {
+
+/// The processes of one job, for the small messages that their hosts exchange. Every rank makes the
+/// same calls in the same order. A call throws `RunError` if a rank has died or does not answer.
+class World {
+public:
+  virtual ~World() = default;
+
+  virtual int64_t rank() const = 0;
+  virtual int64_t size() const = 0;
+  /// Among the ranks of this machine.
+  virtual int64_t localRank() const = 0;
+  virtual int64_t localSize() const = 0;
+
+  /// The message of every rank, in rank order.
+  virtual std::vector<std::string> allGather(std::string_view message) = 0;
+  /// Throws if another rank is known to have failed. For loops that wait on something else.
+  virtual void checkHealth() = 0;
+
+  void barrier() { allGather({}); }
+};
+
+class SingleProcess final : public World {
+public:
+  int64_t rank() const override { return 0; }
+  int64_t size() const override { return 1; }
+  int64_t localRank() const override { return 0; }
+  int64_t localSize() const override { return 1; }
+  std::vector<std::string> allGather(std::string_view message) override {
+    return {std::string(message)};
+  }
+  void checkHealth() override {}
+};
+
+} // namespace trainc::runtime
