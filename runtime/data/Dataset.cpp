@@ -173,6 +173,8 @@ void Dataset::read(size_t input, int64_t example, std::span<std::byte> row) cons
     return store<int64_t>(readIntegers(input, example), row);
   case ElementType::BF16:
   case ElementType::F16:
+  case ElementType::E4M3:
+  case ElementType::E5M2:
     throw std::logic_error("an input holds 16-bit floats");
   case ElementType::F32:
     if (!isFloat(column.values.type))
