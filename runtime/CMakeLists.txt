@@ -30,6 +30,15 @@ add_library(trainc_runtime STATIC
   options/OptionTable.cpp
   options/Options.cpp
   options/Precision.cpp
+  options/table/DataRows.cpp
+  options/table/LaunchRows.cpp
+  options/table/LoraRows.cpp
+  options/table/ModelRows.cpp
+  options/table/OptimizerRows.cpp
+  options/table/OutputRows.cpp
+  options/table/PrecisionRows.cpp
+  options/table/ShardingRows.cpp
+  options/table/TargetRows.cpp
   support/Console.cpp
   support/Error.cpp
   support/Text.cpp

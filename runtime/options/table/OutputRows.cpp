@@ -1,0 +1,45 @@
+#include "runtime/options/table/Table.h"
+
+namespace trainc::runtime {
+
+using enum OptionType;
+
+// clang-format off
+void addOutputRows(Table &table) {
+  table.group("Evaluation and output", {
+    Row("output_dir", Text, "trainer_output", "Gets model.safetensors and metrics.jsonl."),
+    Row("eval_strategy", Choice, "no", "When to evaluate, beside after the last step.")
+        .among("no steps epoch").alias("evaluation_strategy"),
+    Row("eval_steps", Number, "",
+        "Steps between evaluations; below 1, a share of all steps. Default: --logging_steps.")
+        .atMost(1e15),
+    Row("eval_on_start", Bool, "false", "Evaluates before the first step too."),
+    Row("logging_strategy", Choice, "steps", "When to print a line of progress.")
+        .among("no steps epoch"),
+    Row("logging_steps", Number, "500",
+        "Steps between lines; below 1, a share of all steps. If not given, at most a tenth of them.")
+        .atMost(1e15),
+    Row("logging_first_step", Bool, "false", "Prints a line for step 1 too."),
+    Row("disable_tqdm", Bool, "false", "Shows no progress bar on a terminal."),
+  });
+  table.withoutEffect("a run always replaces the two files that it writes in --output_dir", {
+    {"logging_dir", Text}, {"run_name", Text}, {"overwrite_output_dir", Bool},
+    {"save_safetensors", Bool},
+  });
+  table.withoutEffect("a non-finite loss is never hidden", {{"logging_nan_inf_filter", Bool}});
+  table.withoutEffect("--validation_file decides whether to evaluate", {{"do_eval", Bool}});
+  table.unavailable("saving and resuming checkpoints", {
+    Row("save_strategy", Choice, "no").among("no steps epoch best"),
+    {"save_steps", Number}, {"save_total_limit", Integer}, {"save_only_model", Bool, "false"},
+    Row("resume_from_checkpoint", Text).only("false no none"),
+    {"ignore_data_skip", Bool, "false"}, {"enable_jit_checkpoint", Bool, "false"},
+    {"load_best_model_at_end", Bool, "false"}, {"metric_for_best_model", Text},
+    {"greater_is_better", Bool},
+  });
+  table.unavailable("reporting to a tracker or a hub",
+              {Row("report_to", List).only("none"), {"push_to_hub", Bool, "false"}});
+  table.unavailable("evaluation without training", {{"do_train", Bool, "true"}});
+}
+// clang-format on
+
+} // namespace trainc::runtime
