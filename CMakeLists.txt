@@ -5,6 +5,7 @@ project(trainc VERSION 0.1.0 LANGUAGES C CXX)
 
 include(cmake/Settings.cmake)
 include(cmake/Mlir.cmake)
+include(cmake/Cuda.cmake)
 
 add_subdirectory(runtime)
 add_subdirectory(dialects)
