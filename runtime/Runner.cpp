@@ -10,6 +10,17 @@
 
 using namespace trainc::runtime;
 
+/// What each rank does.
+static int runRank(const Manifest &manifest, const Options &options, World &world) {
+  std::unique_ptr<Device> device =
+      createCpuDevice(manifest, {trainc_kernels, trainc_constants},
+                      static_cast<int>(options.integer("threads")), world);
+  printMessage("target " + device->describe());
+  reportIdleOptions(options);
+  train(manifest, *device, world, options);
+  return 0;
+}
+
 static int runBinary(std::string_view binaryName, const TextList &words) {
   Manifest manifest = parseManifest(trainc_manifest);
   Options built = deserializeOptions(manifest.buildOptions);
@@ -22,12 +33,7 @@ static int runBinary(std::string_view binaryName, const TextList &words) {
   Options options = applyToBuild(built, parseCommandLine(words).options);
   refuseUnusableOptions(options);
   checkTrainingOptions(options);
-  std::unique_ptr<Device> device = createCpuDevice(manifest, {trainc_kernels, trainc_constants},
-                                                   static_cast<int>(options.integer("threads")));
-  printMessage("target " + device->describe());
-  reportIdleOptions(options);
-  train(manifest, *device, options);
-  return 0;
+  return runRank(manifest, options, singleProcess());
 }
 
 int main(int argc, char **argv) {

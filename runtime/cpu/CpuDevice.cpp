@@ -85,10 +85,11 @@ private:
 
 } // namespace
 
-std::unique_ptr<Device> createCpuDevice(const Manifest &manifest, CpuCode code, int threads) {
+std::unique_ptr<Device> createCpuDevice(const Manifest &manifest, CpuCode code, int threads,
+                                        World &world) {
   requireCpuArch(manifest.cpuArch);
   if (threads == 0)
-    threads = usableCpus();
+    threads = std::max(1, usableCpus() / static_cast<int>(world.localSize()));
   requireMemory(manifest.arenaBytes + threads * manifest.scratchBytes, manifest.stateBytes);
   return std::make_unique<CpuDevice>(manifest, code, threads);
 }

@@ -3,6 +3,7 @@
 #include "runtime/program/Abi.h"
 #include "runtime/program/Device.h"
 #include "runtime/program/Manifest.h"
+#include "runtime/program/World.h"
 
 #include <memory>
 
@@ -16,6 +17,7 @@ struct CpuCode {
 
 /// With `threads` 0, there is one for each CPU that this process may use. The manifest must outlive
 /// the device.
-std::unique_ptr<Device> createCpuDevice(const Manifest &manifest, CpuCode code, int threads);
+std::unique_ptr<Device> createCpuDevice(const Manifest &manifest, CpuCode code, int threads,
+                                        World &world = singleProcess());
 
 } // namespace trainc::runtime

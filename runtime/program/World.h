@@ -18,6 +18,10 @@ public:
   /// Among the ranks of this machine.
   virtual int64_t localRank() const = 0;
   virtual int64_t localSize() const = 0;
+  /// Equal for the ranks that can share memory, and 0 for rank 0.
+  virtual int64_t machineOf(int64_t /*rank*/) const { return 0; }
+  /// The numeric address at which the other ranks reach this one.
+  virtual std::string address() const { return "127.0.0.1"; }
 
   /// The message of every rank, in rank order.
   virtual std::vector<std::string> allGather(std::string_view message) = 0;
@@ -25,6 +29,23 @@ public:
   virtual void checkHealth() = 0;
 
   void barrier() { allGather({}); }
+
+  /// Marks a wait for other ranks, on any thread. One that outlasts `--ddp_timeout` ends the job,
+  /// and the ranks that are not waiting are named; `checkHealth` then throws.
+  class Wait {
+  public:
+    explicit Wait(World &world) : world(world) { world.beginWait(); }
+    Wait(const Wait &) = delete;
+    Wait &operator=(const Wait &) = delete;
+    ~Wait() { world.endWait(); }
+
+  private:
+    World &world;
+  };
+
+protected:
+  virtual void beginWait() {}
+  virtual void endWait() {}
 };
 
 class SingleProcess final : public World {
@@ -38,5 +59,10 @@ public:
   }
   void checkHealth() override {}
 };
+
+inline World &singleProcess() {
+  static SingleProcess world;
+  return world;
+}
 
 } // namespace trainc::runtime

@@ -306,7 +306,7 @@ void checkTrainingOptions(const Options &options) {
   createSchedule(options, 1);
 }
 
-void train(const Manifest &manifest, Device &device, const Options &options) {
+void train(const Manifest &manifest, Device &device, World &world, const Options &options) {
   Trainer(manifest, device, options).run();
 }
 

@@ -3,6 +3,7 @@
 #include "runtime/options/Options.h"
 #include "runtime/program/Device.h"
 #include "runtime/program/Manifest.h"
+#include "runtime/program/World.h"
 
 namespace trainc::runtime {
 
@@ -10,6 +11,6 @@ namespace trainc::runtime {
 void checkTrainingOptions(const Options &options);
 
 /// Runs a whole training, and leaves its results in `output_dir`.
-void train(const Manifest &manifest, Device &device, const Options &options);
+void train(const Manifest &manifest, Device &device, World &world, const Options &options);
 
 } // namespace trainc::runtime

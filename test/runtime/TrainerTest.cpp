@@ -32,8 +32,10 @@ protected:
                             options.integer("per_device_eval_batch_size"), cutsBatch)));
     if (options.flag("fp16"))
       toy::addLossScale(manifest);
-    return messagesOf(
-        [&] { train(manifest, *createCpuDevice(manifest, toy::code(cutsBatch), 1), options); });
+    return messagesOf([&] {
+      train(manifest, *createCpuDevice(manifest, toy::code(cutsBatch), 1), singleProcess(),
+            options);
+    });
   }
 
   template <typename Error = InputError>
