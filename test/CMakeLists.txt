@@ -8,10 +8,11 @@ configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 add_test(NAME lit COMMAND ${TRAINC_LIT} --succinct --verbose --no-progress-bar --timeout 120
                           ${CMAKE_CURRENT_BINARY_DIR})
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/runtime/CMakeLists.txt)
-  find_package(GTest REQUIRED)
-  include(GoogleTest)
-  add_subdirectory(runtime)
+find_package(GTest REQUIRED)
+include(GoogleTest)
+add_subdirectory(runtime)
+if(TRAINC_HAS_CUDA)
+  add_subdirectory(simulator)
 endif()
 
 # One test for each file, so that `ctest -j` runs the files side by side.
