@@ -1,5 +1,6 @@
 #include "compiler/Passes.h"
 #include "compiler/support/Program.h"
+#include "runtime/program/Manifest.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
