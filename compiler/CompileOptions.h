@@ -26,6 +26,14 @@ struct CudaOptions {
   bool fastAccumulation = false;
 };
 
+struct LoraOptions {
+  int64_t rank = 16;
+  double alpha = 32;
+  double dropout = 0.05;
+  /// PEFT's `target_modules`. None means the attention's query and value projections.
+  std::vector<std::string> targets;
+};
+
 struct CompileOptions {
   std::string modelPath;
   /// The `-D name=value` pairs.
@@ -39,6 +47,7 @@ struct CompileOptions {
   Optimizer optimizer = Optimizer::AdamW;
   /// Globs over parameter names.
   std::vector<std::string> freeze;
+  std::optional<LoraOptions> lora = std::nullopt;
   PrecisionOptions precision;
   ShardOptions sharding = {};
   /// Whether each repeated block is computed again in the backward pass, and not saved.

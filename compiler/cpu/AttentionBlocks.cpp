@@ -5,6 +5,7 @@
 #include "compiler/cpu/Packing.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
 using namespace trainc::nn;
@@ -28,6 +29,7 @@ AttentionBlocks::AttentionBlocks(KernelEmitter &kernel, const AttentionOperands 
       key(kernel.allocate(paddedKeys, width)), value(kernel.allocate(paddedKeys, valueWidth)),
       query(kernel.allocate(block, width)), queryByColumn(allocateSquares(width, block)),
       scores(kernel.allocate(block, block)), keep(kernel.allocate(block, block)),
+      capSlope(kernel.allocate(operands.softCap ? block : 1, block)),
       staging(kernel.allocate(block, block)), bias(kernel.allocate(block, block)) {}
 
 Matrix AttentionBlocks::allocateSquares(int64_t rows, int64_t columns) {
@@ -140,6 +142,15 @@ Value AttentionBlocks::loadBias(Span queries, Span keys) {
                                code.constant(code.getF32Type(), -HUGE_VAL));
 }
 
+void AttentionBlocks::capScores(Span keys, double cap) {
+  code.loop(0, keys.count * blockVectors, [&](Int vector) {
+    Pointer place = scores.data + vector * lanes;
+    Value unit = math::TanhOp::create(code, code.mul(place.load(), code.floats(1 / cap)));
+    place.store(code.mul(unit, code.floats(cap)));
+    (capSlope.data + vector * lanes).store(code.sub(code.floats(1), code.mul(unit, unit)));
+  });
+}
+
 void AttentionBlocks::maskBand(Span queries, Span keys) {
   // Hides the lanes below `edge(key)`, or those from it on.
   auto mask = [&](bool hidesLow, int64_t edge) {
@@ -171,6 +182,8 @@ void AttentionBlocks::forVisibleKeys(Span queries, function_ref<void(Span)> body
     code.when(isVisible, [&] {
       kernel.routines.multiply(code, {block, blockVectors}, key.at(keys.first, 0, code),
                                queryByColumn, scores, width, /*accumulate=*/false);
+      if (operands.softCap)
+        capScores(keys, *operands.softCap);
       if (operands.bias) {
         code.loop(0, keys.count * blockVectors, [&](Int vector) {
           Pointer place = scores.data + vector * lanes;

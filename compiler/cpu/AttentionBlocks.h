@@ -25,8 +25,8 @@ protected:
   /// The queries of the given block. They are scaled, and left in `query` and `queryByColumn`.
   Span beginQueries(Int number);
 
-  /// Runs `body` on each block of keys that some of `queries` see. By then `scores` are biased and
-  /// masked, and `keep` is filled.
+  /// Runs `body` on each block of keys that some of `queries` see. By then `scores` are capped,
+  /// biased and masked, and `keep` is filled.
   void forVisibleKeys(Span queries, llvm::function_ref<void(Span)> body);
 
   /// Copies positions of the current head between scratch memory and a tensor that is laid out as
@@ -58,6 +58,8 @@ protected:
   int64_t block;
   int64_t blockVectors, queryBlocks, paddedKeys;
   Matrix key, value, query, queryByColumn, scores, keep;
+  /// With a soft cap: its derivative at each score.
+  Matrix capSlope;
   /// The current head: its number among those of all examples.
   Index head;
 
@@ -69,6 +71,7 @@ private:
              llvm::function_ref<void(mlir::Value)> inspect = nullptr);
   /// Leaves the block's bias in `bias`, and gives whether it hides less than everything.
   mlir::Value loadBias(Span queries, Span keys);
+  void capScores(Span keys, double cap);
   void maskBand(Span queries, Span keys);
 
   Matrix staging, bias;

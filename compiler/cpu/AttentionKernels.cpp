@@ -198,6 +198,8 @@ private:
         Value weight = emitExp(code, code.sub(shifted, vectorAt(logTotal, 0, vector).load()));
         Value excess =
             code.sub(dropOut(gradient.load(), row, vector), vectorAt(delta, 0, vector).load());
+        if (operands.softCap)
+          excess = code.mul(excess, vectorAt(capSlope, row, vector).load());
         gradient.store(roundAsOperand(code.mul(weight, excess)));
         score.store(roundAsOperand(dropOut(weight, row, vector)));
       }

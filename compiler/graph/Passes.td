@@ -19,7 +19,7 @@ def Simplify : Pass<"nn-simplify", "::mlir::func::FuncOp"> {
 def RaiseAttention : Pass<"nn-raise-attention", "::mlir::func::FuncOp"> {
   let summary = "Finds attention that is written out by hand, and masks that are bands";
   let description = [{
-    `softmax(q @ k^T) @ v`, with any scales, masks, biases and dropout in between, becomes
+    `softmax(q @ k^T) @ v`, with any scales, soft cap, masks, biases and dropout in between, becomes
     `nn.attention`. A constant mask that depends on the distance from query to key alone, and leaves
     one band visible, becomes the bounds `before` and `after`, so that kernels skip the rest. A mask
     value of -1e9 or less counts as minus infinity where the band leaves each query a key.

@@ -35,11 +35,12 @@ struct BiasTerm {
   double scale = 1;
 };
 
-/// Scores as `scale * product + biases`.
+/// Scores as `scale * product + biases`, with any soft cap ahead of the biases.
 struct Scores {
   MatmulOp product;
   double scale = 1;
   SmallVector<BiasTerm> biases;
+  std::optional<double> softCap = std::nullopt;
 };
 
 /// `select` with zeros in place of the scores.
@@ -64,6 +65,14 @@ std::optional<Scores> matchScores(Value tensor, double scale, int depth) {
     return std::nullopt;
   if (auto product = dyn_cast<MatmulOp>(op))
     return Scores{product, scale, {}};
+  if (auto tanh = dyn_cast<TanhOp>(op)) {
+    // `cap * tanh(x)` is the soft cap of `cap * x`.
+    std::optional<Scores> inner = matchScores(tanh.getInput(), scale, depth - 1);
+    if (!inner || inner->softCap || !inner->biases.empty())
+      return std::nullopt;
+    inner->softCap = scale;
+    return inner;
+  }
   if (!isa<MulOp, DivOp, AddOp, SelectOp>(op))
     return std::nullopt;
 
@@ -102,7 +111,7 @@ LogicalResult raiseWrittenOutAttention(MatmulOp mix, PatternRewriter &rewriter) 
   // With one matrix of weights for its values, the last product is a linear layer.
   if (!softmax || (rankOf(mix) == 2 && viewSource(mix.getRhs()).getDefiningOp<ReadOp>()))
     return failure();
-  constexpr int mostSteps = 8;
+  constexpr int mostSteps = 12;
   std::optional<Scores> scores = matchScores(softmax.getInput(), 1, mostSteps);
   if (!scores)
     return failure();
@@ -122,6 +131,7 @@ LogicalResult raiseWrittenOutAttention(MatmulOp mix, PatternRewriter &rewriter) 
   operands.value = swapHeadsAndPositions(byHead(mix.getRhs()));
   operands.keep = keep ? byHead(keep) : Value();
   operands.scale = scores->scale;
+  operands.softCap = scores->softCap;
   for (const BiasTerm &term : scores->biases) {
     Value bias = term.maskedFill ? biasOfMaskedFill(b, term.maskedFill) : term.tensor;
     bias = byHead(term.scale == 1 ? bias : b.mul(bias, term.scale));

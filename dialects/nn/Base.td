@@ -58,7 +58,8 @@ def NN_Role : NN_Enum<"Role", "what a piece of state is for", [
     I32EnumAttrCase<"Control", 2, "control">, I32EnumAttrCase<"Total", 3, "total">,
     I32EnumAttrCase<"IndexCheck", 4, "index_check">, I32EnumAttrCase<"Gradient", 5, "gradient">,
     I32EnumAttrCase<"Optimizer", 6, "optimizer">, I32EnumAttrCase<"Scale", 7, "scale">,
-    I32EnumAttrCase<"Amax", 8, "amax">, I32EnumAttrCase<"WeightCopy", 9, "weight_copy">]>;
+    I32EnumAttrCase<"Amax", 8, "amax">, I32EnumAttrCase<"WeightCopy", 9, "weight_copy">,
+    I32EnumAttrCase<"Increment", 10, "increment">]>;
 
 def NN_Factor : NN_Enum<"Factor", "what an operand of a product is to its linear layer", [
     I32EnumAttrCase<"Input", 0, "input">, I32EnumAttrCase<"Weight", 1, "weight">,

@@ -161,7 +161,8 @@ AttentionOp TensorBuilder::attention(const AttentionOperands &operands) {
       *this, type.clone({query[0], query[1], query[2], shapeOf(operands.value).back()}),
       RankedTensorType::get({query[0], query[2], 2, query[1]}, getF32Type()), operands.query,
       operands.key, operands.value, operands.bias, operands.keep, getF64FloatAttr(operands.scale),
-      bound(operands.before), bound(operands.after));
+      bound(operands.before), bound(operands.after),
+      operands.softCap ? getF64FloatAttr(*operands.softCap) : FloatAttr());
 }
 
 } // namespace trainc::nn

@@ -22,6 +22,7 @@ struct AttentionOperands {
   mlir::Value query, key, value, bias, keep;
   double scale = 1;
   std::optional<int64_t> before, after;
+  std::optional<double> softCap;
 };
 
 /// Nothing is folded, broadcast or promoted unless a method says so.
@@ -99,9 +100,11 @@ private:
 /// For an `AttentionOp` or an `AttentionGradOp`.
 template <typename Op>
 AttentionOperands operandsOf(Op op) {
-  return {op.getQuery(),  op.getKey(),  op.getValue(),
-          op.getBias(),   op.getKeep(), op.getScale().convertToDouble(),
-          op.getBefore(), op.getAfter()};
+  mlir::FloatAttr cap = op.getSoftCapAttr();
+  return {
+      op.getQuery(),  op.getKey(),   op.getValue(),
+      op.getBias(),   op.getKeep(),  op.getScale().convertToDouble(),
+      op.getBefore(), op.getAfter(), cap ? std::optional(cap.getValueAsDouble()) : std::nullopt};
 }
 
 } // namespace trainc::nn

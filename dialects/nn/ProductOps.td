@@ -17,13 +17,16 @@ def NN_MatmulOp : NN_Op<"matmul", [Pure, NN_Differentiable, NN_Product]> {
 defvar NN_AttentionArguments = (ins
     NN_AnyFloatTensor:$query, NN_AnyFloatTensor:$key, NN_AnyFloatTensor:$value,
     Optional<NN_FloatTensor>:$bias, Optional<NN_FloatTensor>:$keep,
-    F64Attr:$scale, OptionalAttr<SI64Attr>:$before, OptionalAttr<SI64Attr>:$after);
+    F64Attr:$scale, OptionalAttr<SI64Attr>:$before, OptionalAttr<SI64Attr>:$after,
+    OptionalAttr<F64Attr>:$soft_cap);
 
 def NN_AttentionOp : NN_Op<"attention", [Pure, NN_Differentiable, NN_Decomposable, NN_Product,
     AttrSizedOperandSegments, AllElementTypesMatch<["query", "key", "value", "result"]>]> {
   let summary = "Scaled dot-product attention";
   let description = [{
-    Gives `(softmax(scale * query key^T + bias) * keep) value` for each example and head.
+    Gives `(softmax(scale * query key^T + bias) * keep) value` for each example and head. With a
+    `soft_cap`, the scores `s = scale * query key^T` become `soft_cap * tanh(s / soft_cap)` before
+    the bias is added.
 
     | Tensor | Shape |
     |---|---|

@@ -64,6 +64,8 @@ Value AttentionOp::decompose(TensorBuilder &b) {
   Value value = swapHeadsAndPositions(b, repeatHeads(b, getValue(), heads));
 
   Value scores = b.mul(b.matmul(query, b.transposeMatrix(key)), getScale().convertToDouble());
+  if (FloatAttr cap = getSoftCapAttr())
+    scores = b.mul(b.unary<TanhOp>(b.div(scores, cap.getValueAsDouble())), cap.getValueAsDouble());
   if (getBias())
     scores = b.add(scores, getBias());
   Value keyPosition = b.positions(shapeOf(scores), 3);
@@ -99,7 +101,7 @@ void AttentionOp::buildGradient(GradientBuilder &grad) {
   auto backward = AttentionGradOp::create(
       grad, getQuery().getType(), perQueryHead(getKey()), perQueryHead(getValue()), getQuery(),
       getKey(), getValue(), getBias(), getKeep(), getScaleAttr(), getBeforeAttr(), getAfterAttr(),
-      getStatistics(), dy, grad.transposeMatrix(delta));
+      getSoftCapAttr(), getStatistics(), dy, grad.transposeMatrix(delta));
 
   int64_t groups = shapeOf(getKey())[2];
   grad.accumulate(getQuery(), grad.widen(backward.getQueryGrad()));

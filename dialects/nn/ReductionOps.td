@@ -50,6 +50,29 @@ def NN_NormalizeOp : NN_RowOp<"normalize", [SameOperandsAndResultType]> {
   let assemblyFormat = "$input `epsilon` $epsilon attr-dict `:` type($result)";
 }
 
+def NN_BatchNormOp : NN_Op<"batch_norm", [Pure, AttrSizedOperandSegments,
+                                          AllTypesMatch<["input", "result"]>]> {
+  let summary = "Batch norm without weights; the channels lie along axis 1";
+  let description = [{
+    In training each channel is normalised by its mean and variance over the real rows of the
+    micro-batch. `mean` and `variance` are reads of buffers, which move towards the mean and the
+    unbiased variance by the share `momentum`, once for each micro-batch of the global batch in
+    turn; the buffer `count` counts those. Evaluation normalises by `mean` and `variance`, or
+    without them as training does.
+
+    `nn-cut-batch` replaces the op with ordinary ones, so it has no gradient rule of its own.
+  }];
+  let arguments = (ins NN_FloatTensor:$input, Optional<NN_FloatTensor>:$mean,
+                       Optional<NN_FloatTensor>:$variance, Optional<NN_I64Tensor>:$count,
+                       F64Attr:$epsilon, F64Attr:$momentum);
+  let results = (outs NN_FloatTensor:$result);
+  let assemblyFormat = [{
+    $input (`running` $mean^ `,` $variance)? (`count` $count^)? attr-dict `:`
+    functional-type(operands, results)
+  }];
+  let hasVerifier = 1;
+}
+
 def NN_CrossEntropyOp : NN_RowOp<"cross_entropy", [AllShapesMatch<["targets", "result"]>]> {
   let summary = "The loss of each row of logits";
   let description = [{

@@ -11,14 +11,18 @@ def NN_ParameterOp : NN_Op<"parameter", [Symbol]> {
     standard deviation of `normal`. The row `zero_row`, an embedding's padding, starts as zeros.
     A `frozen` parameter gets no gradient.
 
+    A `buffer` is what PyTorch calls so: it is loaded and saved like a parameter, but is always
+    frozen, may hold integers, keeps its type under any precision, and is whole and equal on every
+    rank. Only `init` and `update` write one.
+
     ```mlir
     nn.parameter @layer.weight : tensor<3x5xf32> = normal [0.0, 0.02]
     ```
   }];
-  let arguments = (ins SymbolNameAttr:$sym_name, TypeAttrOf<NN_AnyFloatTensor>:$type,
+  let arguments = (ins SymbolNameAttr:$sym_name, TypeAttrOf<NN_Tensor>:$type,
                        NN_Distribution:$init, DenseF64ArrayAttr:$init_arguments,
                        OptionalAttr<StrArrayAttr>:$aliases, OptionalAttr<I64Attr>:$zero_row,
-                       UnitAttr:$frozen);
+                       UnitAttr:$frozen, UnitAttr:$buffer);
   let assemblyFormat = "$sym_name `:` $type `=` $init $init_arguments attr-dict";
   let hasVerifier = 1;
 }
@@ -29,6 +33,9 @@ def NN_StateOp : NN_Op<"state", [Symbol]> {
     `label` is the name by which the runtime knows it: that of the input, the control scalar or the
     parameter that it belongs to. `ranges` lists the limits on indices that it holds, each a
     dictionary of `limit`, `location` and, for targets, `ignored`.
+
+    An `increment` is what a step adds to the buffer `label`. As with a gradient, `micro` sums it
+    over the micro-batches, and `update` takes the sum over all ranks.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, TypeAttrOf<NN_Tensor>:$type, NN_Role:$role,
                        StrAttr:$label, OptionalAttr<DictArrayAttr>:$ranges);

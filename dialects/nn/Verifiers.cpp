@@ -56,6 +56,9 @@ LogicalResult verifyAttention(Op op, Value result) {
     return op.emitOpError("needs a query and a value of rank 4");
   if (value[2] == 0 || query[2] % value[2] != 0)
     return op.emitOpError() << "cannot share " << value[2] << " key heads among " << query[2];
+  if (FloatAttr cap = op.getSoftCapAttr();
+      cap && (!std::isfinite(cap.getValueAsDouble()) || cap.getValueAsDouble() <= 0))
+    return op.emitOpError("needs a soft cap that is positive and finite");
   Shape scores{query[0], query[2], query[1], value[1]};
   return success(
       succeeded(expectShape(op, "a key", op.getKey(), {query[0], value[1], value[2], query[3]})) &&
@@ -77,6 +80,11 @@ LogicalResult ParameterOp::verify() {
   ArrayRef<int64_t> shape = cast<RankedTensorType>(getType()).getShape();
   if (getZeroRow() && (shape.empty() || *getZeroRow() >= static_cast<uint64_t>(shape.front())))
     return emitOpError("has a zero row outside its first axis");
+  if (getBuffer() && !getFrozen())
+    return emitOpError("is a buffer, and must be frozen");
+  if (!declaredType(*this).getElementType().isFloat() &&
+      (!getBuffer() || getInit() != Distribution::Constant))
+    return emitOpError("must hold floats, unless it is a buffer that starts as a constant");
   return success();
 }
 
@@ -184,6 +192,23 @@ LogicalResult CumsumOp::verify() { return expectAxis(*this, getInput(), getAxis(
 LogicalResult SoftmaxOp::verify() { return expectRows(*this); }
 
 LogicalResult NormalizeOp::verify() { return expectRows(*this); }
+
+LogicalResult BatchNormOp::verify() {
+  if (rankOf(getInput()) < 2)
+    return emitOpError("needs an input with at least two axes");
+  if (!getMean() != !getVariance() || (getCount() && !getMean()))
+    return emitOpError("needs both a running mean and a running variance, or neither");
+  for (Value running : getOperands().drop_front())
+    if (!running.getDefiningOp<ReadOp>())
+      return emitOpError("needs running statistics that are read from buffers");
+  double momentum = getMomentum().convertToDouble();
+  if (std::isnan(momentum) || momentum < 0 || momentum > 1)
+    return emitOpError("needs a momentum from 0 to 1");
+  int64_t channels = shapeOf(getInput())[1];
+  return success(succeeded(expectShape(*this, "a mean", getMean(), channels)) &&
+                 succeeded(expectShape(*this, "a variance", getVariance(), channels)) &&
+                 succeeded(expectShape(*this, "a count", getCount(), {})));
+}
 
 LogicalResult LogSumExpOp::verify() {
   if (failed(expectRows(*this)))

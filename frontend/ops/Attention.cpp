@@ -89,6 +89,11 @@ Value attention(Emitter &b, const Arguments &args) {
   operands.scale = args.has("scale") ? args.number("scale") : 1 / std::sqrt(shapeOf(query).back());
   if (args.flag("is_causal"))
     operands.after = 0;
+  if (args.has("softcap")) {
+    operands.softCap = args.number("softcap");
+    if (!std::isfinite(*operands.softCap) || *operands.softCap <= 0)
+      args.reject("softcap", "positive and finite");
+  }
 
   Sizes queries = shapeOf(operands.query);
   int64_t keys = shapeOf(operands.key)[1];
@@ -110,7 +115,7 @@ Value attention(Emitter &b, const Arguments &args) {
 void addAttention(OpTable &table) {
   table.add(Form::Function,
             "scaled_dot_product_attention(query, key, value, attn_mask=None, dropout_p=0.0, "
-            "is_causal=False, scale=None, enable_gqa=False)",
+            "is_causal=False, scale=None, enable_gqa=False, *, softcap=None)",
             attention);
 }
 

@@ -44,7 +44,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, kernel, arguments, stream, waits)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Slot, type, shape, offset, space)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sharding, shape)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, aliases, slot, trained, scaleOffset, sharding)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, aliases, slot, trained, scaleOffset, sharding,
+                                   isBuffer)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrainingState, name, slot, sharding)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mesh, replicas, shards)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IndexRange, limit, ignored, location)

@@ -40,6 +40,9 @@ struct Parameter {
   std::optional<int64_t> scaleOffset = std::nullopt;
   /// Without it, every rank holds the whole.
   std::optional<Sharding> sharding = std::nullopt;
+  /// A buffer, such as a running mean, is not trained, but may change with every step. Its slot is
+  /// f32 or holds integers, and is whole and equal on every rank.
+  bool isBuffer = false;
 };
 
 /// State that outlives a step and is no parameter: with the parameters, all that a resume needs.
