@@ -44,12 +44,12 @@ public:
     pool.run(entries.at(entry).calls);
   }
 
-  void write(int64_t offset, std::span<const std::byte> bytes) override {
-    std::ranges::copy(bytes, arena.data() + offset);
+  void write(Argument place, std::span<const std::byte> bytes) override {
+    std::ranges::copy(bytes, arena.data() + place.offset);
   }
 
-  std::span<const std::byte> read(int64_t offset, int64_t size) override {
-    return {arena.data() + offset, static_cast<size_t>(size)};
+  std::span<const std::byte> read(Argument place, int64_t size) override {
+    return {arena.data() + place.offset, static_cast<size_t>(size)};
   }
 
 private:

@@ -25,6 +25,11 @@ inline int64_t byteSize(const Slot &slot) {
   return elementCount(slot.shape) * byteWidth(slot.type);
 }
 
+/// Where the slot's element of that row-major index lies.
+inline Argument placeOf(const Slot &slot, int64_t element = 0) {
+  return {slot.space, slot.offset + element * byteWidth(slot.type)};
+}
+
 /// The shape of one example.
 inline std::span<const int64_t> exampleShape(const Input &input) {
   return std::span(input.train.shape).subspan(1);

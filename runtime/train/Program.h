@@ -3,6 +3,7 @@
 #include "runtime/data/Dataset.h"
 #include "runtime/data/Sampler.h"
 #include "runtime/program/Device.h"
+#include "runtime/program/World.h"
 
 namespace trainc::runtime {
 
@@ -15,11 +16,23 @@ struct UpdateSettings {
   double epsilon = 0;
 };
 
-/// Drives a compiled program on a device, by the protocol of Manifest.h.
+/// The same on every rank.
+struct StepResult {
+  /// Nothing where the step has no targets. Such a step changes no state, nor does one whose loss
+  /// is not finite.
+  std::optional<float> loss;
+  /// Before clipping. Nothing where the loss left the state unchanged, or the gradients overflowed
+  /// under the loss scale. After a norm that is not finite, the state must not be saved.
+  std::optional<float> gradNorm;
+  /// The one that was used. Only an fp16 program has one.
+  std::optional<float> lossScale;
+};
+
+/// Drives a compiled program on a device, by the protocol of Names.h. Every rank makes the same
+/// calls with the same global batch, and computes its micro-batches `rank`, `rank + ranks`, ...
 class Program {
 public:
-  Program(const Manifest &manifest, Device &device, int64_t seed)
-      : manifest(manifest), device(device), seed(seed) {}
+  Program(const Manifest &manifest, Device &device, World &world, int64_t seed);
 
   void initialize();
 
@@ -27,40 +40,50 @@ public:
   void setLossScale(float scale);
   std::optional<float> lossScale();
 
-  /// Sums the gradients of a step, and returns its loss; nothing where it has no targets.
-  std::optional<float> computeGradients(const Dataset &data, const GlobalBatch &batch,
-                                        int64_t step);
+  /// Adam's count, which neither a skipped step nor one without targets advances.
+  int64_t updateCount() const { return updates; }
+  void setUpdateCount(int64_t count) { updates = count; }
 
-  /// Applies the gradients of `batch`, and returns their norm before clipping; nothing where they
-  /// overflowed under the loss scale, and the step was skipped.
-  std::optional<float> update(const UpdateSettings &settings, double learningRate,
-                              const GlobalBatch &batch, int64_t step);
+  /// Sums the gradients of `batch` and applies them. Where the model computes a bad index, every
+  /// rank throws the same `InputError`, and no state has changed.
+  StepResult trainStep(const Dataset &data, const GlobalBatch &batch, int64_t step,
+                       const UpdateSettings &settings, double learningRate);
 
   /// The loss with dropout off; nothing where there are no targets.
   std::optional<float> evaluate(const Dataset &data, const GlobalBatch &batch, int64_t step);
 
 private:
-  struct Phase;
+  struct Pass;
+  class Report;
 
-  std::optional<float> computeLoss(const Phase &phase, const Dataset &data,
-                                   const GlobalBatch &batch, int64_t step);
+  /// Launches the pass's entry points on this rank's micro-batches, and waits for nothing.
+  void launch(const Pass &pass);
+  void launchUpdate(const Pass &pass, const UpdateSettings &settings, double learningRate);
+  void loadInputs(const Pass &pass, std::span<const int64_t> examples);
+  void run(std::string_view entry, int64_t step);
   bool hasLaunches(std::string_view entry) const;
-  void run(std::string_view entry, int64_t step, int64_t firstExample = 0, int64_t rows = 0);
-  void loadInputs(const Phase &phase, const Dataset &data, std::span<const int64_t> examples);
-  void checkIndices(const Dataset &data, std::span<const int64_t> examples, int64_t step);
 
-  /// A program lists only the controls that it uses.
+  /// Waits for the device, and gives each rank's answers to what has been asked since the last
+  /// time.
+  std::vector<Report> gatherReports();
+  /// Takes from the reports what `launch` asked for.
+  std::optional<float> takeLoss(const Pass &pass, std::span<Report> reports) const;
+  void checkIndices(const Pass &pass, int64_t microBatch, Report &report) const;
+
+  /// Sets a control that the program never changes. A program lists only those that it uses.
   template <typename T>
   void setControl(std::string_view name, T value);
-  float readControl(std::string_view name, float fallback);
+  void askForControl(std::string_view name);
+  std::optional<float> takeControl(std::string_view name, Report &report) const;
 
   const Manifest &manifest;
   Device &device;
-  int64_t seed;
-  /// Adam's count, which neither a skipped step nor one without targets advances.
+  World &world;
   int64_t updates = 0;
   bool castsAreStale = true;
-  std::vector<std::byte> row;
+  /// The bits that `setControl` has left at each offset, so that they are not sent again.
+  std::map<int64_t, uint64_t> controlBits;
+  std::vector<std::byte> inputBytes;
 };
 
 } // namespace trainc::runtime

@@ -44,10 +44,10 @@ struct Split {
   Sampler sampler;
 };
 
-Split openTrainingSplit(const Manifest &manifest, const Options &options) {
+Split openTrainingSplit(const Manifest &manifest, const Options &options, int64_t ranks) {
   Split split(options.text("train_file"), manifest, options.integer("per_device_train_batch_size"),
               options.flag("dataloader_drop_last"));
-  split.sampler.accumulationSteps = options.integer("gradient_accumulation_steps");
+  split.sampler.accumulationSteps = options.integer("gradient_accumulation_steps") * ranks;
   if (options.flag("shuffle") && options.text("train_sampling_strategy") == "random")
     split.sampler.seed = options.integer(options.isGiven("data_seed") ? "data_seed" : "seed");
 
@@ -87,10 +87,10 @@ int64_t countSteps(const Options &options, int64_t stepsPerEpoch) {
 
 class Trainer {
 public:
-  Trainer(const Manifest &manifest, Device &device, const Options &options)
+  Trainer(const Manifest &manifest, Device &device, World &world, const Options &options)
       : manifest(manifest), device(device), options(options),
-        program(manifest, device, options.integer("seed")),
-        training(openTrainingSplit(manifest, options)),
+        program(manifest, device, world, options.integer("seed")),
+        training(openTrainingSplit(manifest, options, world.size())),
         validation(openValidationSplit(manifest, options)),
         totalSteps(countSteps(options, training.sampler.stepsPerEpoch())),
         schedule(createSchedule(options, totalSteps)),
@@ -189,18 +189,20 @@ private:
 
   StepRecord runStep(int64_t step) {
     GlobalBatch batch = training.sampler.batchOfStep(step);
-    std::optional<float> loss = program.computeGradients(training.data, batch, step);
+    double learningRate = schedule(step - skippedSteps);
+    auto [loss, gradNorm, lossScale] =
+        program.trainStep(training.data, batch, step, updateSettings, learningRate);
     StepRecord record{.step = step,
                       .loss = loss,
-                      .lossScale = program.lossScale(),
-                      .learningRate = schedule(step - skippedSteps),
+                      .lossScale = lossScale,
+                      .learningRate = learningRate,
                       .examples = batch.size()};
     if (!loss) {
       noteStepWithoutTargets(step);
       return record;
     }
     requireFinite(*loss, "loss", step);
-    record.gradNorm = program.update(updateSettings, record.learningRate, batch, step);
+    record.gradNorm = gradNorm;
     if (record.gradNorm)
       requireFinite(*record.gradNorm, "gradient norm", step);
     else
@@ -307,7 +309,7 @@ void checkTrainingOptions(const Options &options) {
 }
 
 void train(const Manifest &manifest, Device &device, World &world, const Options &options) {
-  Trainer(manifest, device, options).run();
+  Trainer(manifest, device, world, options).run();
 }
 
 } // namespace trainc::runtime

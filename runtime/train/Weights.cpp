@@ -109,13 +109,12 @@ void StartingWeights::copy(const StoredArray &values, const Parameter &parameter
   auto *encode = slot.type == ElementType::BF16 ? encodeBF16 : encodeF16;
   std::vector<uint16_t> narrow;
   forEachChunk(file, values, [&](int64_t first, std::span<const float> chunk) {
-    int64_t offset = slot.offset + first * byteWidth(slot.type);
     if (slot.type == ElementType::F32)
-      return device.write(offset, std::as_bytes(chunk));
+      return device.write(placeOf(slot, first), std::as_bytes(chunk));
     narrow.clear();
     for (float value : chunk)
       narrow.push_back(encode(value * scale));
-    device.write(offset, std::as_bytes(std::span(narrow)));
+    device.write(placeOf(slot, first), std::as_bytes(std::span(narrow)));
   });
 }
 
@@ -135,9 +134,9 @@ static std::span<const std::byte> savedBytes(const Parameter &parameter, Device 
                                              std::vector<float> &buffer) {
   const Slot &slot = parameter.slot;
   if (!parameter.scaleOffset)
-    return device.read(slot.offset, byteSize(slot));
+    return device.read(placeOf(slot), byteSize(slot));
   auto scale = device.readScalar<float>(*parameter.scaleOffset);
-  StoredArray stored{StoredType::F16, device.read(slot.offset, byteSize(slot)).data(),
+  StoredArray stored{StoredType::F16, device.read(placeOf(slot), byteSize(slot)).data(),
                      elementCount(slot.shape)};
   buffer.resize(stored.size);
   stored.read(0, std::span(buffer));
