@@ -30,6 +30,8 @@ add_library(trainc_runtime STATIC
   options/OptionTable.cpp
   options/Options.cpp
   options/Precision.cpp
+  options/Resolver.cpp
+  options/Sharding.cpp
   options/table/DataRows.cpp
   options/table/LaunchRows.cpp
   options/table/LoraRows.cpp

@@ -3,9 +3,11 @@
 #include "runtime/cpu/Processor.h"
 #include "runtime/options/CommandLine.h"
 #include "runtime/options/Precision.h"
+#include "runtime/options/Sharding.h"
 #include "runtime/support/Error.h"
 
 #include <algorithm>
+#include <array>
 
 namespace trainc::runtime {
 
@@ -20,10 +22,29 @@ static OptionValue sortedIfList(OptionValue value) {
 
 static bool isAuto(const OptionValue &value) { return value == OptionValue(std::string("auto")); }
 
+namespace {
+
+/// Options with many spellings, which are resolved and compared as a whole.
+struct Topic {
+  bool (*decides)(const Option &);
+  ResolvedOptions (*resolve)(const Options &);
+};
+
+} // namespace
+
+static constexpr std::array topics = {Topic{decidesPrecision, resolvePrecision},
+                                      Topic{decidesSharding, resolveSharding}};
+
+static bool belongsToTopic(const Option &option) {
+  return std::ranges::any_of(topics, [&](const Topic &topic) { return topic.decides(option); });
+}
+
 Options resolveProgramOptions(const Options &options) {
-  Options resolved = resolvePrecision(options).options;
+  Options resolved;
+  for (const Topic &topic : topics)
+    resolved.override(topic.resolve(options).options);
   for (const Option &option : optionTable()) {
-    if (option.effect != OptionEffect::Program || decidesPrecision(option))
+    if (option.effect != OptionEffect::Program || belongsToTopic(option))
       continue;
     OptionValue value = sortedIfList(options.value(option.name));
     if (option.name == "target" && isAuto(value))
@@ -72,7 +93,7 @@ static std::string asFlags(const Options &options) {
   TextList flags;
   for (const auto &[option, setting] : options.settings())
     flags.push_back(asFlags(*option, setting.value));
-  return join(flags, " ");
+  return flags.empty() ? "the defaults" : join(flags, " ");
 }
 
 static std::string askToRebuild(std::string_view subject, std::string_view fixed,
@@ -81,17 +102,23 @@ static std::string askToRebuild(std::string_view subject, std::string_view fixed
                 "; rebuild it: trainc build MODEL -o BINARY with ", wanted);
 }
 
-/// A precision has many spellings, so it is compared as a whole.
-static void findPrecisionChange(const Options &built, const Options &merged, TextList &mistakes) {
-  std::string fixed = asFlags(resolvePrecision(built).options);
-  std::string wanted = asFlags(resolvePrecision(merged).options);
+static void findChange(const Topic &topic, const Options &built, const Options &merged,
+                       TextList &mistakes) {
+  std::string fixed = asFlags(topic.resolve(built).options);
+  std::string wanted = asFlags(topic.resolve(merged).options);
   if (wanted == fixed)
     return;
-  TextList causes;
-  for (const auto &[option, setting] : merged.settings())
-    if (decidesPrecision(*option) && setting.value != built.value(option->name))
-      causes.push_back(merged.quote(option->name));
-  mistakes.push_back(askToRebuild(join(causes, " with "), fixed, wanted));
+  TextList given;
+  TextList changed;
+  for (const auto &[option, setting] : merged.settings()) {
+    if (!topic.decides(*option) || setting.builtIn)
+      continue;
+    given.push_back(merged.quote(option->name));
+    if (setting.value != built.value(option->name))
+      changed.push_back(given.back());
+  }
+  mistakes.push_back(
+      askToRebuild(join(changed.empty() ? given : changed, " with "), fixed, wanted));
 }
 
 Options applyToBuild(const Options &built, const Options &given) {
@@ -101,13 +128,14 @@ Options applyToBuild(const Options &built, const Options &given) {
   for (const auto &[option, setting] : given.settings()) {
     OptionValue fixed = built.value(option->name);
     OptionValue wanted = sortedIfList(merged.value(option->name));
-    if (option->effect != OptionEffect::Program || decidesPrecision(*option) || wanted == fixed ||
+    if (option->effect != OptionEffect::Program || belongsToTopic(*option) || wanted == fixed ||
         isAuto(wanted) || !option->supports(wanted))
       continue;
     mistakes.push_back(askToRebuild(given.subject(option->name), asFlags(*option, fixed),
                                     asFlags(*option, wanted)));
   }
-  findPrecisionChange(built, merged, mistakes);
+  for (const Topic &topic : topics)
+    findChange(topic, built, merged, mistakes);
   if (!mistakes.empty())
     throw InputError(join(mistakes, "\n"));
   return merged;

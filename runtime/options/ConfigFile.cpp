@@ -134,27 +134,29 @@ private:
     }
   }
 
-  void readKeys(const YAML::Node &map, std::string_view prefix) {
+  /// `section` is empty at the top level.
+  void readKeys(const YAML::Node &map, std::string_view section) {
     for (const auto &pair : map) {
       try {
-        readKey(pair.first, pair.second, prefix);
+        readKey(pair.first, pair.second, section);
       } catch (const InputError &error) {
         mistakes.emplace_back(error.what());
       }
     }
   }
 
-  void readKey(const YAML::Node &key, const YAML::Node &node, std::string_view prefix) {
+  void readKey(const YAML::Node &key, const YAML::Node &node, std::string_view section) {
     std::string place = placeOf(key.Mark());
     const std::string &name = key.Scalar();
-    if (auto section = sectionPrefix(name); section && prefix.empty()) {
+    if (section.empty() && sectionPrefix(name)) {
       if (node.IsMap())
-        readKeys(node, *section);
+        readKeys(node, name);
       else if (!isAbsent(node))
         throw InputError(place, ": ", name, " holds 'option: value' pairs");
       return;
     }
 
+    std::string_view prefix = sectionPrefix(section).value_or("");
     std::string fullName = name.starts_with(prefix) ? name : concat(prefix, name);
     const Option *option = findOption(fullName);
     if (!option)
@@ -163,9 +165,15 @@ private:
     if (option->name == "config_file")
       throw InputError(subject, " is a flag only: one config cannot name another");
 
+    // DeepSpeed's `auto` leaves a value to the training options.
+    if (section == "deepspeed_config" && node.IsScalar() && node.Scalar() == "auto")
+      return;
+    // accelerate writes null for the keys of FSDP that it leaves at their defaults.
+    bool needsValue = !option->group.empty() && !option->fallback.empty() &&
+                      section != "fsdp_config" && option->group != shardingGroup;
     if (!isAbsent(node))
       options.add(*option, {readValue(*option, node, subject), place});
-    else if (!option->group.empty() && !option->fallback.empty())
+    else if (needsValue)
       throw InputError(subject, " has no value; give one, or remove the key for ",
                        option->fallback);
   }

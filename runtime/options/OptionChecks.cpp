@@ -1,6 +1,8 @@
 #include "runtime/options/OptionChecks.h"
 
+#include "runtime/options/BuildOptions.h"
 #include "runtime/options/Precision.h"
+#include "runtime/options/Sharding.h"
 #include "runtime/support/Console.h"
 #include "runtime/support/Error.h"
 
@@ -32,6 +34,7 @@ static void findContradictions(const Options &options, TextList &mistakes) {
     contradict("shuffle", "train_sampling_strategy");
   try {
     resolvePrecision(options);
+    resolveSharding(options);
   } catch (const InputError &error) {
     mistakes.emplace_back(error.what());
   }
@@ -80,6 +83,18 @@ std::vector<IdleOption> findIdleOptions(const Options &options) {
     idleIf(option->effect == OptionEffect::None, {option->name}, option->help);
   for (const IdleOption &unused : resolvePrecision(options).idle)
     idleIf(true, {unused.option->name}, unused.reason);
+  ResolvedOptions sharding = resolveSharding(options);
+  for (const IdleOption &unused : sharding.idle)
+    idleIf(true, {unused.option->name}, unused.reason);
+  if (sharding.options.flag("fsdp_offload_params") &&
+      resolveProgramOptions(options).text("target") == "cpu") {
+    for (std::string_view name :
+         {"fsdp_offload_params", "offload_optimizer_device", "offload_param_device"})
+      idleIf(options.value(name) != optionNamed(name).defaultValue(), {name},
+             "on the CPU target there is nowhere to offload to");
+    idleIf(lowercase(join(options.list("fsdp"))).find("offload") != std::string::npos, {"fsdp"},
+           "of its words, offload does nothing on the CPU target");
+  }
 
   idleIf(options.integer("max_steps") > 0, {"num_train_epochs"}, "--max_steps is set");
   idleIf(options.text("optim") == "sgd", {"adam_beta1", "adam_beta2", "adam_epsilon"},

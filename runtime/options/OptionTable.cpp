@@ -48,7 +48,8 @@ std::string suggestOption(std::string_view name, std::string_view prefix) {
   for (const Option &option : optionTable())
     names.emplace_back(option.name);
   if (prefix.empty())
-    names.insert(names.end(), {"fsdp_config", "fp8_config", "parallelism_config"});
+    names.insert(names.end(),
+                 {"fsdp_config", "fp8_config", "parallelism_config", "deepspeed_config"});
   return suggest(name == "lr" ? "learning_rate" : name, names, prefix);
 }
 
@@ -59,6 +60,8 @@ std::optional<std::string_view> sectionPrefix(std::string_view key) {
     return "fp8_";
   if (key == "parallelism_config")
     return "parallelism_config_";
+  if (key == "deepspeed_config")
+    return "";
   return std::nullopt;
 }
 

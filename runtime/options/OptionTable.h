@@ -8,6 +8,7 @@
 namespace trainc::runtime {
 
 inline constexpr std::string_view precisionGroup = "Precision";
+inline constexpr std::string_view shardingGroup = "Sharding and recompute";
 
 /// In the order of the help.
 std::span<const Option> optionTable();

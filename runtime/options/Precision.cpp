@@ -8,8 +8,6 @@
 namespace trainc::runtime {
 namespace {
 
-using Names = std::initializer_list<std::string_view>;
-
 /// Reads `[false, false, true]`, `(False, False, True)`, `false,false,true` and three words alike.
 TextList readThreeFlags(const Options &options, std::string_view name) {
   std::string text = join(options.list(name));
@@ -42,13 +40,14 @@ TextList readExclusions(const Options &options, std::string_view name) {
   return items.empty() ? TextList{"none"} : items;
 }
 
-class Resolver {
+class PrecisionResolver : OptionResolver {
 public:
-  explicit Resolver(const Options &options)
-      : options(options), wideProducts(readThreeFlags(options, "fp8_override_linear_precision")),
+  explicit PrecisionResolver(const Options &options)
+      : OptionResolver(options, "precision"),
+        wideProducts(readThreeFlags(options, "fp8_override_linear_precision")),
         exclusions(readExclusions(options, "fp8_exclude")) {}
 
-  ResolvedPrecision resolve() {
+  ResolvedOptions resolve() {
     chooseMode();
     if (mode == "no")
       takeModeFromDtypes();
@@ -64,43 +63,6 @@ public:
   }
 
 private:
-  /// A flag beats a file's key, which beats what a binary was built with.
-  int rankOf(std::string_view name) const {
-    const Options::Setting *setting = options.find(name);
-    if (!setting)
-      return 0;
-    if (setting->builtIn)
-      return 1;
-    return setting->place.empty() ? 3 : 2;
-  }
-
-  bool isBuiltIn(std::string_view name) const {
-    return options.isGiven(name) && options.find(name)->builtIn;
-  }
-
-  [[noreturn]] void refuse(std::string_view first, std::string_view second,
-                           std::string_view why) const {
-    throw InputError(options.quote(first), " contradicts ", options.quote(second), ": ", why,
-                     isBuiltIn(first) || isBuiltIn(second)
-                         ? "; for another precision, rebuild it: trainc build MODEL -o BINARY"
-                         : "");
-  }
-
-  void keep(std::string_view name, const OptionValue &value) {
-    if (value != optionNamed(name).defaultValue())
-      result.options.set(name, value);
-  }
-
-  void keepAll(Names names) {
-    for (std::string_view name : names)
-      keep(name, options.value(name));
-  }
-
-  void setAside(Names names, const std::string &reason) {
-    for (std::string_view name : names)
-      result.idle.push_back({&optionNamed(name), reason});
-  }
-
   void chooseMode() {
     mode = options.text(modeSource);
     std::string_view shorthand = options.flag("fp16") ? "fp16" : "";
@@ -231,7 +193,6 @@ private:
       keepAll({"fp8_amax_compute_algo", "fp8_amax_history_len"});
   }
 
-  const Options &options;
   TextList wideProducts;
   TextList exclusions;
   /// A value of `mixed_precision`, and the option that decided it.
@@ -239,7 +200,6 @@ private:
   std::string_view modeSource = "mixed_precision";
   std::string backend;
   std::string recipe;
-  ResolvedPrecision result;
 };
 
 } // namespace
@@ -248,6 +208,8 @@ bool decidesPrecision(const Option &option) {
   return option.group == precisionGroup && option.effect == OptionEffect::Program;
 }
 
-ResolvedPrecision resolvePrecision(const Options &options) { return Resolver(options).resolve(); }
+ResolvedOptions resolvePrecision(const Options &options) {
+  return PrecisionResolver(options).resolve();
+}
 
 } // namespace trainc::runtime

@@ -74,6 +74,44 @@ static PrecisionOptions toPrecisionOptions(const Options &options) {
   return precision;
 }
 
+static WrapPolicy wrapPolicyOf(const Options &options) {
+  std::string policy = options.text("fsdp_auto_wrap_policy");
+  if (policy != "TRANSFORMER_BASED_WRAP")
+    return policy == "NO_WRAP" ? WrapPolicy::None : WrapPolicy::Size;
+  return options.isGiven("fsdp_transformer_layer_cls_to_wrap") ? WrapPolicy::Classes
+                                                               : WrapPolicy::RepeatedBlocks;
+}
+
+static ShardOptions toShardOptions(const Options &options) {
+  constexpr double bytesPerMiB = 1 << 20;
+  std::string strategy = options.text("distributed_type") == "FSDP"
+                             ? options.text("fsdp_sharding_strategy")
+                             : "NO_SHARD";
+  int64_t ranks = options.integer("num_processes");
+  ShardOptions sharding;
+  if (strategy.starts_with("HYBRID"))
+    sharding.replicas = options.integer("parallelism_config_dp_replicate_size");
+  else if (strategy == "NO_SHARD")
+    sharding.replicas = ranks;
+  sharding.shards = ranks / sharding.replicas;
+  sharding.reshardAfterForward = strategy != "SHARD_GRAD_OP" && strategy != "HYBRID_SHARD_ZERO2";
+
+  sharding.wrapPolicy = wrapPolicyOf(options);
+  sharding.wrapClasses = options.list("fsdp_transformer_layer_cls_to_wrap");
+  if (sharding.wrapPolicy == WrapPolicy::Size)
+    sharding.leastUnitParameters = options.integer("fsdp_min_num_params");
+  if (options.isGiven("fsdp_ignored_modules"))
+    sharding.ignoredModules = {options.text("fsdp_ignored_modules")};
+
+  sharding.forwardPrefetch = options.flag("fsdp_forward_prefetch");
+  sharding.backwardPrefetch = options.text("fsdp_backward_prefetch") != "NO_PREFETCH";
+  sharding.reduce = formatNamed(options.text("reduce_dtype"));
+  sharding.bucketBytes = std::llround(options.number("ddp_bucket_cap_mb") * bytesPerMiB);
+  sharding.gathersFp8 = options.flag("fp8_enable_fsdp_float8_all_gather");
+  sharding.offload = options.flag("fsdp_offload_params") && options.text("target") == "cuda";
+  return sharding;
+}
+
 CompileOptions toCompileOptions(const std::string &model, const Options &embedded) {
   TextMap defines = embedded.map("defines");
   return {
@@ -86,6 +124,9 @@ CompileOptions toCompileOptions(const std::string &model, const Options &embedde
       .optimizer = embedded.text("optim") == "sgd" ? Optimizer::Sgd : Optimizer::AdamW,
       .freeze = embedded.list("freeze"),
       .precision = toPrecisionOptions(embedded),
+      .sharding = toShardOptions(embedded),
+      .recompute = embedded.flag("gradient_checkpointing"),
+      .deterministic = embedded.flag("full_determinism"),
       .cpuArch = cpuArchNamed(embedded.text("cpu_arch")),
       .buildOptions = serializeOptions(embedded),
   };

@@ -28,7 +28,8 @@ void addOptimizerRows(Table &table) {
     Row("adam_beta1", Number, "0.9", "Decay of AdamW's mean.").below(1),
     Row("adam_beta2", Number, "0.999", "Decay of AdamW's variance.").below(1),
     Row("adam_epsilon", Number, "1e-8", "Added to AdamW's denominator."),
-    Row("max_grad_norm", Number, "1", "Clips the gradient's norm; 0 or less does not.").anySign(),
+    Row("max_grad_norm", Number, "1", "Clips the gradient's norm; 0 or less does not.")
+        .anySign().alias("gradient_clipping"),
   });
   table.unavailable("smoothing outside the model's cross_entropy",
               {{"label_smoothing_factor", Number, "0"}});

@@ -22,6 +22,13 @@ void addOutputRows(Table &table) {
     Row("logging_first_step", Bool, "false", "Prints a line for step 1 too."),
     Row("disable_tqdm", Bool, "false", "Shows no progress bar on a terminal."),
   });
+  table.group("Checkpoints", {
+    Row("fsdp_state_dict_type", Choice, "",
+        "Whole tensors, or a file for each shard. Default: sharded under --fsdp_version 2, else full.")
+        .among("FULL_STATE_DICT=1 SHARDED_STATE_DICT=LOCAL_STATE_DICT=2=3"),
+    Row("fsdp_version", Integer, "1", "Sets that default; the keys of both versions are always obeyed.")
+        .atLeast(1).atMost(2),
+  });
   table.withoutEffect("a run always replaces the two files that it writes in --output_dir", {
     {"logging_dir", Text}, {"run_name", Text}, {"overwrite_output_dir", Bool},
     {"save_safetensors", Bool},
