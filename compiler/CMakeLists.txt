@@ -8,14 +8,15 @@ trainc_mlir_library(trainc_compiler
     batch/CutBatch.cpp
     batch/ExampleFlow.cpp
     batch/ExpandRandom.cpp
-    cpu/Arithmetic.cpp
+    codegen/Arithmetic.cpp
+    codegen/Code.cpp
+    codegen/Evaluator.cpp
+    codegen/Index.cpp
     cpu/AttentionBlocks.cpp
     cpu/AttentionKernels.cpp
     cpu/Backend.cpp
-    cpu/Code.cpp
-    cpu/Evaluator.cpp
+    cpu/CpuCode.cpp
     cpu/GenerateKernels.cpp
-    cpu/Index.cpp
     cpu/LineKernels.cpp
     cpu/LowerKernels.cpp
     cpu/MatmulKernel.cpp

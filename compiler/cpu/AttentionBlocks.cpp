@@ -1,6 +1,6 @@
 #include "compiler/cpu/AttentionBlocks.h"
 
-#include "compiler/cpu/Arithmetic.h"
+#include "compiler/codegen/Arithmetic.h"
 #include "compiler/cpu/NarrowFloats.h"
 #include "compiler/cpu/Packing.h"
 

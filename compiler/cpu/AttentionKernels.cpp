@@ -1,5 +1,5 @@
 // Blockwise attention, forward and backward. Neither holds more than one block of scores.
-#include "compiler/cpu/Arithmetic.h"
+#include "compiler/codegen/Arithmetic.h"
 #include "compiler/cpu/AttentionBlocks.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"

@@ -41,7 +41,7 @@ int64_t grainOf(const Work &work) {
 }
 
 func::FuncOp generate(func::FuncOp source, CpuArch arch, Routines &routines) {
-  Code code(source.getLoc(), source.getContext());
+  CpuCode code(source.getLoc());
   Type pointer = code.pointerType();
   Type i64 = code.getI64Type();
   auto function = func::FuncOp::create(source.getLoc(), source.getName(),

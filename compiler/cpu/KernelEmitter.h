@@ -1,7 +1,7 @@
 // What the generators of the different kinds of kernel work with.
 #pragma once
 
-#include "compiler/cpu/Evaluator.h"
+#include "compiler/codegen/Evaluator.h"
 #include "compiler/cpu/Routines.h"
 
 namespace trainc::cpu {

@@ -1,5 +1,5 @@
 // Kernels that go along an axis in order: scatters and running sums.
-#include "compiler/cpu/Arithmetic.h"
+#include "compiler/codegen/Arithmetic.h"
 #include "compiler/cpu/KernelEmitter.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

@@ -48,10 +48,6 @@ static Value floatOfHalf(Code &code, Value bits) {
   return convert<LLVM::FPExtOp>(code, half, code.getF32Type());
 }
 
-Value emitFloorPow2(Code &code, Value x) {
-  return floatOf(code, with<arith::AndIOp>(code, bitsOf(code, x), 0x7f800000));
-}
-
 static Value roundToBf16(Code &code, Value x) {
   Value bits = bitsOf(code, x);
   Value isOdd = with<arith::AndIOp>(code, with<arith::ShRUIOp>(code, bits, 16), 1);

@@ -1,6 +1,6 @@
 #include "compiler/cpu/Packing.h"
 
-#include "compiler/cpu/Index.h"
+#include "compiler/codegen/Index.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -19,7 +19,7 @@ void Packer::forVectors(Int count, int64_t step, VectorBody body) {
 
 /// Both hold values of bf16, so their low 16 bits are zeros.
 Value Packer::joinHalves(Value low, Value high) {
-  Type bits = Code::vectorOf(code.getI32Type());
+  Type bits = code.vectorOf(code.getI32Type());
   Value shifted = arith::ShRUIOp::create(code, arith::BitcastOp::create(code, bits, low),
                                          code.integer(bits, 16));
   Value word = arith::OrIOp::create(code, shifted, arith::BitcastOp::create(code, bits, high));

@@ -21,7 +21,7 @@ void Routines::call(Code &code, StringRef name, ValueRange arguments, Body body)
     routine = func::FuncOp::create(code.getLoc(), name, code.getFunctionType(arguments, {}));
     routine.setPrivate();
     symbols.insert(routine);
-    Code inside(code.getLoc(), code.getContext());
+    CpuCode inside(code.getLoc());
     inside.setInsertionPointToStart(routine.addEntryBlock());
     body(inside, routine.getArguments());
     func::ReturnOp::create(inside);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/CompileOptions.h"
-#include "compiler/cpu/Code.h"
+#include "compiler/cpu/CpuCode.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/SymbolTable.h"

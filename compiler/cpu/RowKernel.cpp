@@ -78,12 +78,36 @@ SmallVector<Sweep> planSweeps(KernelEmitter &kernel, ConcatOp concat, int64_t ro
   return llvm::map_to_vector(byWidth, [](auto &entry) { return Sweep(entry.first, entry.second); });
 }
 
+Value reduceRow(KernelEmitter &kernel, ReduceOp op, const Index &row) {
+  Code &code = kernel.code;
+  Evaluator &evaluator = kernel.evaluator;
+  int64_t length = shapeOf(op.getInput()).back();
+  Value identity = emitIdentity(code, op.getKind(), code.vectorOf(elementTypeOf(op)));
+  auto addVector = [&](Value total, const Index &number, int64_t active) {
+    Evaluator::Scope scope(evaluator, active);
+    Index at = row * length + number * lanes + Index::lane(active);
+    Value terms = code.splat(evaluator.evaluate(op.getInput(), at));
+    if (Value mask = evaluator.activeMask())
+      terms = code.select(mask, terms, identity);
+    return emitCombine(code, op.getKind(), total, terms);
+  };
+
+  int64_t whole = length / lanes;
+  auto step = [&](Int number, ValueRange total) -> Code::Values {
+    return {addVector(total.front(), Index::variable(number, whole), lanes)};
+  };
+  Value total = code.fold(0, whole, identity, step).front();
+  if (length % lanes != 0)
+    total = addVector(total, whole, length % lanes);
+  return emitLaneReduction(code, op.getKind(), total);
+}
+
 /// Computes what has one element for each row, so that the sweeps find it ready.
 void emitRowValues(KernelEmitter &kernel, int64_t rows, const Index &row) {
   for (Operation &op : kernel.source.front().without_terminator()) {
     Value result = op.getResult(0);
     if (isRowReduction(&op))
-      kernel.evaluator.bind(result, kernel.evaluator.reduceRow(cast<ReduceOp>(op), row));
+      kernel.evaluator.bind(result, reduceRow(kernel, cast<ReduceOp>(op), row));
     else if (elementCount(result) == rows && op.hasTrait<Pointwise>())
       kernel.evaluator.evaluate(result, row);
   }

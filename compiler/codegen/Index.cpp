@@ -1,11 +1,11 @@
-#include "compiler/cpu/Index.h"
+#include "compiler/codegen/Index.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 
-namespace trainc::cpu {
+namespace trainc::codegen {
 
 bool Index::Term::isUniform() const { return value && !isa<VectorType>(value.getType()); }
 
@@ -107,6 +107,14 @@ Int Index::first(Code &code) const {
   return sum;
 }
 
+int64_t Index::factorOfFirst() const {
+  int64_t factor = constant;
+  for (const Term &term : terms)
+    if (term.isUniform())
+      factor = std::gcd(factor, term.factor);
+  return factor;
+}
+
 Value Index::materialize(Code &code) const {
   Value sum = first(code);
   for (const Term &term : terms) {
@@ -120,4 +128,4 @@ Value Index::materialize(Code &code) const {
   return sum;
 }
 
-} // namespace trainc::cpu
+} // namespace trainc::codegen

@@ -1,10 +1,10 @@
 // Positions in a tensor, kept as sums so that views cost no division where none is needed.
 #pragma once
 
-#include "compiler/cpu/Code.h"
+#include "compiler/codegen/Code.h"
 #include "compiler/support/Layout.h"
 
-namespace trainc::cpu {
+namespace trainc::codegen {
 
 /// `constant + sum of (factor * variable)`, where all is known not to be negative, and each
 /// variable to be below its bound. One variable may be the number of the lane.
@@ -32,6 +32,8 @@ public:
   bool isConsecutive() const;
   /// The position of the first lane, for an index that is one of those two.
   Int first(Code &code) const;
+  /// A number that `first` is always a multiple of; 0 if that is always 0.
+  int64_t factorOfFirst() const;
   /// An i64 if it is uniform, and a vector of them otherwise.
   mlir::Value materialize(Code &code) const;
 
@@ -55,4 +57,4 @@ private:
   llvm::SmallVector<Term, 4> terms;
 };
 
-} // namespace trainc::cpu
+} // namespace trainc::codegen

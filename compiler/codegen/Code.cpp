@@ -1,6 +1,5 @@
-#include "compiler/cpu/Code.h"
+#include "compiler/codegen/Code.h"
 
-#include "compiler/cpu/NarrowFloats.h"
 #include "dialects/nn/Ops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -12,7 +11,7 @@
 
 using namespace mlir;
 
-namespace trainc::cpu {
+namespace trainc::codegen {
 
 std::optional<int64_t> Int::known() const { return getConstantIntValue(value); }
 
@@ -40,33 +39,33 @@ Value Int::equals(Other other) const {
   return apply<arith::CmpIOp>(other, arith::CmpIPredicate::eq);
 }
 
-static unsigned alignmentOf(Type stored) { return stored.getIntOrFloatBitWidth() / 8; }
-
 Type Pointer::storedType() const {
   return element.isF32() ? element : code->getIntegerType(8 * nn::elementBytes(element));
 }
 
+unsigned Pointer::alignmentInBytes() const { return alignment * nn::elementBytes(element); }
+
 Value Pointer::fromStored(Value stored) const {
   if (nn::isNarrow(element))
-    return emitDecoding(*code, stored, element);
+    return code->decode(stored, element);
   if (!element.isInteger(1))
     return stored;
   return arith::CmpIOp::create(*code, arith::CmpIPredicate::ne, stored,
                                code->integer(stored.getType(), 0));
 }
 
-Pointer Pointer::operator+(Int::Other elements) const {
+Pointer Pointer::advance(Int::Other elements, int64_t factor) const {
   Int offset = elements.in(*code);
   if (offset.known() == 0)
     return *this;
   Value moved =
       LLVM::GEPOp::create(*code, address.getType(), storedType(), address, ValueRange{offset});
-  return {*code, moved, element};
+  return {*code, moved, element, std::gcd(alignment, offset.known().value_or(factor))};
 }
 
 Value Pointer::loadWords() const {
-  return LLVM::LoadOp::create(*code, Code::vectorOf(code->getF32Type()), address,
-                              alignmentOf(storedType()));
+  return LLVM::LoadOp::create(*code, code->vectorOf(code->getF32Type()), address,
+                              alignmentInBytes());
 }
 
 Value Pointer::loadScalar() const {
@@ -74,32 +73,31 @@ Value Pointer::loadScalar() const {
 }
 
 Value Pointer::load(Value mask) const {
-  Type type = Code::vectorOf(storedType());
-  unsigned alignment = alignmentOf(storedType());
+  Type type = code->vectorOf(storedType());
   if (!mask)
-    return fromStored(LLVM::LoadOp::create(*code, type, address, alignment));
-  return fromStored(
-      LLVM::MaskedLoadOp::create(*code, type, address, mask, code->constant(type, 0), alignment));
+    return fromStored(LLVM::LoadOp::create(*code, type, address, alignmentInBytes()));
+  return fromStored(LLVM::MaskedLoadOp::create(*code, type, address, mask, code->constant(type, 0),
+                                               alignmentInBytes()));
 }
 
 Value Pointer::gather(Value offsets, Value mask) const {
-  Type type = Code::vectorOf(storedType());
-  Value addresses = LLVM::GEPOp::create(*code, Code::vectorOf(address.getType()), storedType(),
+  Type type = code->vectorOf(storedType());
+  Value addresses = LLVM::GEPOp::create(*code, code->vectorOf(address.getType()), storedType(),
                                         address, ValueRange{offsets});
-  return fromStored(
-      LLVM::masked_gather::create(*code, type, addresses, mask ? mask : code->firstLanes(lanes),
-                                  code->constant(type, 0), alignmentOf(storedType())));
+  return fromStored(LLVM::masked_gather::create(
+      *code, type, addresses, mask ? mask : code->firstLanes(code->getLanes()),
+      code->constant(type, 0), nn::elementBytes(element)));
 }
 
 void Pointer::store(Value value, Value mask) const {
   if (nn::isNarrow(element))
-    value = emitEncoding(*code, value, element);
+    value = code->encode(value, element);
   if (element.isInteger(1))
     value = arith::ExtUIOp::create(*code, Code::shapedLike(value, storedType()), value);
   if (mask)
-    LLVM::MaskedStoreOp::create(*code, value, address, mask, alignmentOf(storedType()));
+    LLVM::MaskedStoreOp::create(*code, value, address, mask, alignmentInBytes());
   else
-    LLVM::StoreOp::create(*code, value, address, alignmentOf(storedType()));
+    LLVM::StoreOp::create(*code, value, address, alignmentInBytes());
 }
 
 Int Code::number(int64_t value) { return {*this, integer(getI64Type(), value)}; }
@@ -123,10 +121,11 @@ Value Code::integer(Type type, int64_t value) {
 
 Type Code::pointerType() { return LLVM::LLVMPointerType::get(getContext()); }
 
-Type Code::vectorOf(Type element) { return VectorType::get(lanes, element); }
+Type Code::vectorOf(Type element) const { return VectorType::get(lanes, element); }
 
 Type Code::shapedLike(Value model, Type element) {
-  return isa<VectorType>(model.getType()) ? vectorOf(element) : element;
+  auto vector = dyn_cast<VectorType>(model.getType());
+  return vector ? vector.clone(element) : element;
 }
 
 Value Code::splat(Value value) {
@@ -209,4 +208,4 @@ void Code::when(Value condition, function_ref<void()> body, function_ref<void()>
   }
 }
 
-} // namespace trainc::cpu
+} // namespace trainc::codegen

@@ -1,11 +1,11 @@
 // Emits the code that computes a kernel's tensors at given positions.
 #pragma once
 
-#include "compiler/cpu/Index.h"
+#include "compiler/codegen/Index.h"
 
 #include "llvm/ADT/DenseMap.h"
 
-namespace trainc::cpu {
+namespace trainc::codegen {
 
 /// Works on demand: asked for a tensor at an index, it maps the index through the views and asks
 /// for the operands, down to loads from the kernel's arguments. What is the same in all lanes stays
@@ -15,6 +15,26 @@ public:
   /// `arguments` has the address of each argument of the kernel.
   Evaluator(Code &code, llvm::SmallVector<Pointer> arguments)
       : code(code), arguments(std::move(arguments)) {}
+
+  /// Forgets what was evaluated while it lived, and restores the active lanes.
+  class Scope {
+  public:
+    explicit Scope(Evaluator &evaluator) : Scope(evaluator, evaluator.activeLanes) {}
+    Scope(Evaluator &evaluator, int64_t activeLanes)
+        : evaluator(evaluator), knownCount(evaluator.known.size()),
+          outerLanes(std::exchange(evaluator.activeLanes, activeLanes)) {}
+    Scope(const Scope &) = delete;
+    Scope &operator=(const Scope &) = delete;
+    ~Scope() {
+      evaluator.known.truncate(knownCount);
+      evaluator.activeLanes = outerLanes;
+    }
+
+  private:
+    Evaluator &evaluator;
+    size_t knownCount;
+    int64_t outerLanes;
+  };
 
   /// The elements of `tensor` at the row-major `index`.
   mlir::Value evaluate(mlir::Value tensor, const Index &index);
@@ -32,20 +52,16 @@ public:
   using Body = llvm::function_ref<void(const Index &)>;
   /// Runs `body` on the vectors `[first, end)` of `extent` elements. The last may be short.
   void forVectors(int64_t extent, Int::Other first, Int::Other end, Body body);
-  void forVectors(int64_t extent, Body body) { forVectors(extent, 0, vectorsIn(extent), body); }
+  void forVectors(int64_t extent, Body body) {
+    forVectors(extent, 0, llvm::divideCeilSigned(extent, code.getLanes()), body);
+  }
   /// Runs `body` on the positions `[first, end)` of an axis of the given size.
   void forPositions(int64_t size, Int::Other first, Int::Other end, Body body);
-
-  /// Reduces the row `row` of the input of a row reduction.
-  mlir::Value reduceRow(nn::ReduceOp op, const Index &row);
 
   /// The mask of the active lanes; null where all are.
   mlir::Value activeMask();
 
 private:
-  /// Forgets what was evaluated while it lived, and restores the active lanes.
-  class Scope;
-
   mlir::Value compute(mlir::Value tensor, const Index &index);
   mlir::Value computeView(mlir::Value tensor, const Index &index);
   mlir::Value computePointwise(mlir::Operation *op, const Index &index);
@@ -62,7 +78,7 @@ private:
   llvm::SmallVector<Pointer> arguments;
   llvm::DenseMap<mlir::Value, mlir::Value> bound;
   llvm::SmallVector<Known, 0> known;
-  int64_t activeLanes = lanes;
+  int64_t activeLanes = INT64_MAX;
 };
 
 /// `position`, an i32 or i64, moved into `[0, size)`.
@@ -72,4 +88,4 @@ Index clampedIndex(Code &code, mlir::Value position, int64_t size);
 /// computed from is read consecutively or at one place. 0 where any length will do.
 int64_t contiguousStretch(mlir::Value tensor);
 
-} // namespace trainc::cpu
+} // namespace trainc::codegen

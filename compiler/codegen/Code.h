@@ -3,12 +3,7 @@
 
 #include "mlir/IR/Builders.h"
 
-namespace trainc::cpu {
-
-/// The elements of a vector. It is the same on every architecture, and so is the order of sums.
-inline constexpr int64_t lanes = 16;
-
-inline int64_t vectorsIn(int64_t elements) { return llvm::divideCeilSigned(elements, lanes); }
+namespace trainc::codegen {
 
 class Code;
 
@@ -57,11 +52,14 @@ private:
 /// f32.
 class Pointer {
 public:
-  Pointer(Code &code, mlir::Value address, mlir::Type element)
-      : code(&code), address(address), element(element) {}
+  /// The address is a multiple of `alignment` elements.
+  Pointer(Code &code, mlir::Value address, mlir::Type element, int64_t alignment = 1)
+      : code(&code), address(address), element(element), alignment(alignment) {}
 
   operator mlir::Value() const { return address; }
-  Pointer operator+(Int::Other elements) const;
+  Pointer operator+(Int::Other elements) const { return advance(elements, 1); }
+  /// Adds a number of elements that is a multiple of `factor`.
+  Pointer advance(Int::Other elements, int64_t factor) const;
 
   mlir::Type getElement() const { return element; }
 
@@ -76,18 +74,35 @@ public:
 
 private:
   mlir::Type storedType() const;
+  unsigned alignmentInBytes() const;
   mlir::Value fromStored(mlir::Value stored) const;
 
   Code *code;
   mlir::Value address;
   mlir::Type element;
+  int64_t alignment;
 };
 
+/// What differs among targets is virtual.
 class Code : public mlir::ImplicitLocOpBuilder {
 public:
-  using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
+  Code(mlir::Location location, int64_t lanes)
+      : ImplicitLocOpBuilder(location, location.getContext()), lanes(lanes) {}
+  virtual ~Code() = default;
+
   using Value = mlir::Value;
   using Values = llvm::SmallVector<Value>;
+
+  // In registers the narrow floats are f32, and only memory holds their bits.
+  /// The f32 `x` rounded to a value of `element`, as `nn.cast` defines it.
+  virtual Value round(Value x, mlir::Type element) = 0;
+  /// The bits of `x`, which `element` holds exactly, as an integer of its width.
+  virtual Value encode(Value x, mlir::Type element) = 0;
+  virtual Value decode(Value bits, mlir::Type element) = 0;
+  virtual Value exp(Value x) = 0;
+
+  /// The elements of a vector.
+  int64_t getLanes() const { return lanes; }
 
   Int number(int64_t value);
   /// A scalar, or a vector of equal lanes.
@@ -96,7 +111,7 @@ public:
   Value floats(double value) { return constant(vectorOf(getF32Type()), value); }
 
   mlir::Type pointerType();
-  static mlir::Type vectorOf(mlir::Type element);
+  mlir::Type vectorOf(mlir::Type element) const;
   /// `element`, or a vector of it if `model` is one.
   static mlir::Type shapedLike(Value model, mlir::Type element);
   /// Gives a vector as it is.
@@ -122,6 +137,9 @@ public:
               llvm::function_ref<Values(Int, mlir::ValueRange)> body);
   void when(Value condition, llvm::function_ref<void()> body,
             llvm::function_ref<void()> otherwise = nullptr);
+
+protected:
+  int64_t lanes;
 };
 
-} // namespace trainc::cpu
+} // namespace trainc::codegen

@@ -1,6 +1,4 @@
-#include "compiler/cpu/Arithmetic.h"
-
-#include "compiler/cpu/NarrowFloats.h"
+#include "compiler/codegen/Arithmetic.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -13,7 +11,7 @@
 using namespace mlir;
 using namespace trainc::nn;
 
-namespace trainc::cpu {
+namespace trainc::codegen {
 
 static bool holdsFloats(Value value) { return getElementTypeOrSelf(value).isFloat(); }
 
@@ -24,40 +22,11 @@ static Value byType(Code &code, ValueRange operands) {
   return IntegerOp::create(code, operands);
 }
 
-/// The polynomial with the given coefficients, from the constant one.
-static Value emitPolynomial(Code &code, Value x, ArrayRef<double> coefficients) {
+Value emitPolynomial(Code &code, Value x, ArrayRef<double> coefficients) {
   Value sum = code.constant(x.getType(), coefficients.back());
   for (double coefficient : llvm::reverse(coefficients.drop_back()))
     sum = code.fma(sum, x, code.constant(x.getType(), coefficient));
   return sum;
-}
-
-// Upstream's polynomial takes half as many instructions again, and this one is in the inner loop of
-// every softmax.
-Value emitExp(Code &code, Value x) {
-  auto number = [&](double value) { return code.constant(x.getType(), value); };
-  Value lowest = number(-87.5);
-  Value highest = number(89);
-  x = code.select(code.isLess(x, lowest), lowest, x);
-  x = code.select(code.isLess(highest, x), highest, x);
-
-  // Adding `rounder` leaves n + 126 in the low bits, where n is the integer nearest to x / ln 2.
-  // Shifted up they are 2^(n - 1), which unlike 2^n never overflows; the series makes up for it.
-  Value rounder = number((3 << 22) + 126);
-  Value rounded = code.fma(x, number(std::numbers::log2e), rounder);
-  Value n = code.sub(rounded, rounder);
-  constexpr double ln2Head = static_cast<float>(std::numbers::ln2);
-  Value rest = code.fma(n, number(-ln2Head), x);
-  rest = code.fma(n, number(ln2Head - std::numbers::ln2), rest);
-
-  SmallVector<double> series{2};
-  for (int power = 1; power <= 7; ++power)
-    series.push_back(series.back() / power);
-  Type bitsType = Code::shapedLike(x, code.getI32Type());
-  Value bits = arith::BitcastOp::create(code, bitsType, rounded);
-  Value exponent = arith::ShLIOp::create(code, bits, code.integer(bitsType, 23));
-  return code.mul(emitPolynomial(code, rest, series),
-                  arith::BitcastOp::create(code, x.getType(), exponent));
 }
 
 /// sin(x + phase), in f64: rotary angles reach 10^5, where f32 arithmetic would lose three digits.
@@ -90,6 +59,13 @@ static Value emitHash(Code &code, Value key, Value counter) {
   };
   Value state = arith::AddIOp::create(code, key, times(counter, 0x9e3779b97f4a7c15));
   return fold(times(fold(times(fold(state, 30), 0xbf58476d1ce4e5b9), 27), 0x94d049bb133111eb), 31);
+}
+
+Value emitFloorPow2(Code &code, Value x) {
+  Type bitsType = Code::shapedLike(x, code.getI32Type());
+  Value bits = arith::BitcastOp::create(code, bitsType, x);
+  Value exponent = arith::AndIOp::create(code, bits, code.integer(bitsType, 0x7f800000));
+  return arith::BitcastOp::create(code, x.getType(), exponent);
 }
 
 static Value emitNegation(Code &code, Value x) {
@@ -126,7 +102,7 @@ static Value emitComparison(Code &code, Predicate predicate, Value lhs, Value rh
 
 static Value emitCast(Code &code, Value x, Type to) {
   if (isNarrow(to))
-    return emitRounding(code, x, to);
+    return code.round(x, to);
   Type from = getElementTypeOrSelf(x);
   Type type = Code::shapedLike(x, to);
   if (from == to)
@@ -164,7 +140,7 @@ Value emitPointwise(Code &code, Operation *op, ValueRange operands) {
       .Case([&](CopyOp) { return x; })
       .Case([&](NegOp) { return emitNegation(code, x); })
       .Case([&](AbsOp) { return byType<math::AbsFOp, math::AbsIOp>(code, operands); })
-      .Case([&](ExpOp) { return emitExp(code, x); })
+      .Case([&](ExpOp) { return code.exp(x); })
       .Case([&](Expm1Op) { return math::ExpM1Op::create(code, x); })
       .Case([&](LogOp) { return math::LogOp::create(code, x); })
       .Case([&](Log1pOp) { return math::Log1pOp::create(code, x); })
@@ -208,7 +184,7 @@ Value emitCombine(Code &code, Reduction kind, Value lhs, Value rhs) {
 }
 
 Value emitLaneReduction(Code &code, Reduction kind, Value vector) {
-  for (int64_t half = lanes / 2; half >= 1; half /= 2) {
+  for (int64_t half = code.getLanes() / 2; half >= 1; half /= 2) {
     auto take = [&](int64_t first) -> Value {
       return vector::ShuffleOp::create(code, vector, vector,
                                        llvm::to_vector(llvm::seq(first, first + half)));
@@ -219,4 +195,4 @@ Value emitLaneReduction(Code &code, Reduction kind, Value vector) {
   return vector::ExtractOp::create(code, vector, 0);
 }
 
-} // namespace trainc::cpu
+} // namespace trainc::codegen

@@ -1,31 +1,13 @@
-#include "compiler/cpu/Evaluator.h"
+#include "compiler/codegen/Evaluator.h"
 
-#include "compiler/cpu/Arithmetic.h"
+#include "compiler/codegen/Arithmetic.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 using namespace trainc::nn;
 
-namespace trainc::cpu {
-
-class Evaluator::Scope {
-public:
-  Scope(Evaluator &evaluator, int64_t activeLanes)
-      : evaluator(evaluator), knownCount(evaluator.known.size()),
-        outerLanes(std::exchange(evaluator.activeLanes, activeLanes)) {}
-  Scope(const Scope &) = delete;
-  Scope &operator=(const Scope &) = delete;
-  ~Scope() {
-    evaluator.known.truncate(knownCount);
-    evaluator.activeLanes = outerLanes;
-  }
-
-private:
-  Evaluator &evaluator;
-  size_t knownCount;
-  int64_t outerLanes;
-};
+namespace trainc::codegen {
 
 /// The elements that one step along `axis` passes.
 static int64_t innerSize(Value tensor, int64_t axis) {
@@ -95,10 +77,10 @@ Value Evaluator::computeColumnReduction(ReduceOp op, const Index &index) {
   int64_t inner = innerSize(op.getInput(), op.getAxes().front());
   auto [outer, within] = index.divide(code, inner);
   bool isUniform = index.isUniform();
-  Type type = isUniform ? elementTypeOf(op) : Code::vectorOf(elementTypeOf(op));
+  Type type = isUniform ? elementTypeOf(op) : code.vectorOf(elementTypeOf(op));
 
   auto step = [&](Int position, ValueRange total) -> Code::Values {
-    Scope scope(*this, activeLanes);
+    Scope scope(*this);
     Index at = (outer * length + Index::variable(position, length)) * inner + within;
     Value term = evaluate(op.getInput(), at);
     return {emitCombine(code, op.getKind(), total.front(), isUniform ? term : code.splat(term))};
@@ -106,41 +88,19 @@ Value Evaluator::computeColumnReduction(ReduceOp op, const Index &index) {
   return code.fold(0, length, emitIdentity(code, op.getKind(), type), step).front();
 }
 
-Value Evaluator::reduceRow(ReduceOp op, const Index &row) {
-  int64_t length = shapeOf(op.getInput()).back();
-  Value identity = emitIdentity(code, op.getKind(), Code::vectorOf(elementTypeOf(op)));
-  auto addVector = [&](Value total, const Index &number, int64_t active) {
-    Scope scope(*this, active);
-    Index at = row * length + number * lanes + Index::lane(active);
-    Value terms = code.splat(evaluate(op.getInput(), at));
-    if (Value mask = activeMask())
-      terms = code.select(mask, terms, identity);
-    return emitCombine(code, op.getKind(), total, terms);
-  };
-
-  int64_t whole = length / lanes;
-  auto step = [&](Int number, ValueRange total) -> Code::Values {
-    return {addVector(total.front(), Index::variable(number, whole), lanes)};
-  };
-  Value total = code.fold(0, whole, identity, step).front();
-  if (length % lanes != 0)
-    total = addVector(total, whole, length % lanes);
-  return emitLaneReduction(code, op.getKind(), total);
-}
-
 Pointer Evaluator::addressOf(const StridedView &view) const {
   return arguments[cast<BlockArgument>(view.source).getArgNumber()] + view.offset;
 }
 
 Value Evaluator::activeMask() {
-  return activeLanes < lanes ? code.firstLanes(activeLanes) : Value();
+  return activeLanes < code.getLanes() ? code.firstLanes(activeLanes) : Value();
 }
 
 Value Evaluator::load(Pointer base, const Index &index) {
   if (index.isUniform())
     return (base + index.first(code)).loadScalar();
   if (index.isConsecutive())
-    return (base + index.first(code)).load(activeMask());
+    return base.advance(index.first(code), index.factorOfFirst()).load(activeMask());
   return base.gather(index.materialize(code), activeMask());
 }
 
@@ -148,10 +108,11 @@ void Evaluator::store(Pointer base, const Index &index, Value value) {
   if (index.isUniform())
     return (base + index.first(code)).store(value);
   assert(index.isConsecutive() && "kernels walk their outputs in order");
-  (base + index.first(code)).store(code.splat(value), activeMask());
+  base.advance(index.first(code), index.factorOfFirst()).store(code.splat(value), activeMask());
 }
 
 void Evaluator::forVectors(int64_t extent, Int::Other first, Int::Other end, Body body) {
+  int64_t lanes = code.getLanes();
   int64_t whole = extent / lanes;
   if (whole > 0) {
     code.loop(first, end.in(code).min(whole), [&](Int number) {
@@ -169,7 +130,7 @@ void Evaluator::forVectors(int64_t extent, Int::Other first, Int::Other end, Bod
 
 void Evaluator::forPositions(int64_t size, Int::Other first, Int::Other end, Body body) {
   code.loop(first, end, [&](Int position) {
-    Scope scope(*this, activeLanes);
+    Scope scope(*this);
     body(Index::variable(position, size));
   });
 }
@@ -212,4 +173,4 @@ int64_t contiguousStretch(Value tensor) {
   return stretch;
 }
 
-} // namespace trainc::cpu
+} // namespace trainc::codegen

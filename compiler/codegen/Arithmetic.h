@@ -1,16 +1,19 @@
 // The pointwise ops, on scalars or vectors.
 #pragma once
 
-#include "compiler/cpu/Code.h"
+#include "compiler/codegen/Code.h"
 #include "dialects/nn/Ops.h"
 
-namespace trainc::cpu {
+namespace trainc::codegen {
 
 /// `operands` are all scalars or all vectors. `op` has no decomposition.
 mlir::Value emitPointwise(Code &code, mlir::Operation *op, mlir::ValueRange operands);
 
-/// Within about an ulp. Results below 2^-125 are zero.
-mlir::Value emitExp(Code &code, mlir::Value x);
+/// The polynomial with the given coefficients, from the constant one.
+mlir::Value emitPolynomial(Code &code, mlir::Value x, llvm::ArrayRef<double> coefficients);
+
+/// The largest power of two up to |x|.
+mlir::Value emitFloorPow2(Code &code, mlir::Value x);
 
 /// What a reduction starts from.
 mlir::Value emitIdentity(Code &code, nn::Reduction kind, mlir::Type type);
@@ -18,4 +21,4 @@ mlir::Value emitCombine(Code &code, nn::Reduction kind, mlir::Value lhs, mlir::V
 /// Combines the lanes pairwise, half with half.
 mlir::Value emitLaneReduction(Code &code, nn::Reduction kind, mlir::Value vector);
 
-} // namespace trainc::cpu
+} // namespace trainc::codegen
