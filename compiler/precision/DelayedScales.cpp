@@ -28,7 +28,7 @@ void DelayedScale::record(TensorBuilder &b, Value amax) const {
 /// Gives the largest amax in the history. A step whose tensor was all zeros is left out of it.
 Value DelayedScale::advanceHistory(TensorBuilder &b, Value latest, int64_t length) const {
   StateOp history = program->state(Role::Amax, StateOp(scale).getLabel(),
-                                   rowType(b.getContext(), length), "amax_history");
+                                   rowType(b.getContext(), length), amaxHistoryKind);
   Value before = read(b, history);
   Value shifted = b.concat({latest, b.slice(before, 1, 0, length - 1)}, 1);
   Value isZero = b.broadcast(b.compare(Predicate::Eq, latest, 0.0), shapeOf(before));

@@ -96,8 +96,9 @@ private:
       return b.binary<HashOp>(key, program.readControl(b, name, b.getI64Type()));
     };
     Value key = mix(program.readControl(b, control::seed, b.getI64Type()), control::step);
+    // Replicas must round alike, so nothing in the key tells ranks apart.
     if (entryName == StringRef(entry::micro))
-      key = mix(key, control::firstExample);
+      key = mix(key, control::round);
     key = deriveKey(b, key, static_cast<int64_t>(llvm::xxh3_64bits(op.getSymbol())));
     return drawRandom(b, Distribution::Uniform, key, b.iota(shapeOf(op.getValue())));
   }
@@ -134,7 +135,7 @@ struct NarrowStatePass : trainc::impl::NarrowStateBase<NarrowStatePass> {
     declaration->setAttr("type", TypeAttr::get(declaredType(declaration).clone(storage.element)));
     if (!bf16) {
       Type scalar = RankedTensorType::get({}, Float32Type::get(&getContext()));
-      storage.scale = program.state(Role::Scale, symbol, scalar, "stored_scale");
+      storage.scale = program.state(Role::Scale, symbol, scalar, storedScaleKind);
       declaration->setAttr(scaleAttrName, FlatSymbolRefAttr::get(storage.scale));
     }
     storages[symbol] = storage;

@@ -46,6 +46,21 @@ std::vector<runtime::IndexRange> rangesOf(StateOp state) {
   return ranges;
 }
 
+/// The name of `state` in a checkpoint; nothing where a step does not depend on its old value, or
+/// the manifest lists it elsewhere.
+std::optional<std::string> checkpointName(StateOp state, const SymbolTable &symbols) {
+  StringRef kind = state.getSymName().split('$').first;
+  if (kind == storedScaleKind) {
+    auto owner = symbols.lookup<StateOp>(state.getLabel());
+    std::optional<std::string> name = owner ? checkpointName(owner, symbols) : std::nullopt;
+    return name ? std::optional(*name + "." + kind.str()) : std::nullopt;
+  }
+  if (!llvm::is_contained({Role::Optimizer, Role::Scale}, state.getRole()) &&
+      kind != amaxHistoryKind)
+    return std::nullopt;
+  return (state.getLabel() + "." + kind).str();
+}
+
 void describeState(ModuleOp module, const SymbolTable &symbols, runtime::Manifest &manifest) {
   for (Operation &op : module.getOps())
     if (RankedTensorType type = declaredType(&op))
@@ -53,6 +68,8 @@ void describeState(ModuleOp module, const SymbolTable &symbols, runtime::Manifes
   DenseSet<StringRef> trained;
   llvm::StringMap<runtime::Slot> evalSlots;
   for (StateOp state : module.getOps<StateOp>()) {
+    if (std::optional<std::string> name = checkpointName(state, symbols))
+      manifest.states.push_back({*name, slotOf(state)});
     Role role = state.getRole();
     if (role == Role::Input)
       manifest.inputs.push_back({state.getLabel().str(), slotOf(state), {}, rangesOf(state)});

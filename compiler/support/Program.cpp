@@ -72,7 +72,8 @@ Value Program::isFirstMicroBatch(TensorBuilder &b, ArrayRef<int64_t> shape) {
 
 Value Program::readRunningSum(TensorBuilder &b, StateOp state) {
   Value stored = read(b, state);
-  return b.select(isFirstMicroBatch(b, shapeOf(stored)), 0.0, stored);
+  Value isFirst = b.compare(Predicate::Eq, readControl(b, control::round, b.getI64Type()), 0.0);
+  return b.select(b.broadcast(isFirst, shapeOf(stored)), 0.0, stored);
 }
 
 } // namespace trainc

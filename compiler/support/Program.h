@@ -17,6 +17,10 @@ inline constexpr llvm::StringLiteral wholeBatchesAttrName = "nn.whole_batches";
 // The kinds of state of the role `optimizer`.
 inline constexpr llvm::StringLiteral firstMomentKind = "exp_avg";
 inline constexpr llvm::StringLiteral secondMomentKind = "exp_avg_sq";
+/// Of the role `scale`: what the values of the declaration `label` are multiplied by.
+inline constexpr llvm::StringLiteral storedScaleKind = "stored_scale";
+/// Of the role `amax`: those of earlier steps.
+inline constexpr llvm::StringLiteral amaxHistoryKind = "amax_history";
 
 /// The name of the entry point that `function` is, or nothing.
 llvm::StringRef entryName(mlir::func::FuncOp function);
@@ -49,7 +53,7 @@ public:
 
   /// Whether this is the first micro-batch of its global batch, in the given shape.
   mlir::Value isFirstMicroBatch(nn::TensorBuilder &b, llvm::ArrayRef<int64_t> shape);
-  /// What the earlier micro-batches of this global batch have summed into `state`.
+  /// What the earlier rounds of this global batch have summed into `state`.
   mlir::Value readRunningSum(nn::TensorBuilder &b, nn::StateOp state);
 
 private:

@@ -12,10 +12,14 @@ namespace control {
 inline constexpr std::string_view seed = "seed";
 /// The step, from 1.
 inline constexpr std::string_view step = "step";
+inline constexpr std::string_view rank = "rank";
+/// How many micro-batches of this global batch the rank has had before. Sums start afresh at 0.
+inline constexpr std::string_view round = "round";
 /// The position of the micro-batch's first example in its global batch. The whole validation set
-/// is one global batch. Sums start afresh where this is 0.
+/// is one global batch. A term of the parameters alone counts where this is 0.
 inline constexpr std::string_view firstExample = "first_example";
-/// How many leading rows are real. The others are filler: copies of a real row.
+/// How many leading rows are real. The others are filler: copies of a real row. With 0, the
+/// micro-batch adds nothing to any sum or amax.
 inline constexpr std::string_view rows = "rows";
 
 // Left by `micro` and `eval`. All are f32.
@@ -60,6 +64,12 @@ inline constexpr std::string_view lossScale = "loss_scale";
 
 /// The entry points. A step runs `prepare` on each micro-batch, then `micro` on each, then
 /// `update`; an evaluation runs `eval_prepare` on each batch, then `eval` on each.
+///
+/// Micro-batch `i` goes to rank `i % ranks`, in round `i / ranks`, and every rank runs every entry
+/// point equally often. The program has the collectives: each `prepare` adds the denominators of
+/// all ranks, and gradients are summed in `micro` or at the start of `update`. The loss, its
+/// `has_targets` and the index checks are the rank's own; all that `update` leaves is equal on
+/// every rank.
 namespace entry {
 /// Fills every parameter and its scale from the seed, and touches nothing else.
 inline constexpr std::string_view init = "init";

@@ -75,6 +75,7 @@ std::optional<float> Program::takeControl(std::string_view name, Report &report)
 Program::Program(const Manifest &manifest, Device &device, World &world, int64_t seed)
     : manifest(manifest), device(device), world(world) {
   setControl(control::seed, seed);
+  setControl(control::rank, world.rank());
   // Once is enough, as the first bad index ends the run.
   for (const IndexCheck &check : manifest.indexChecks)
     device.writeScalar(check.offset, IndexCheck::noBadIndex);
@@ -135,6 +136,7 @@ void Program::launch(const Pass &pass) {
     std::vector<int64_t> examples = pass.examplesOf(microBatch);
     if (std::exchange(loaded, microBatch) != microBatch)
       loadInputs(pass, examples);
+    setControl(control::round, microBatch / world.size());
     setControl(control::firstExample, pass.batch.positionOf(microBatch));
     setControl(control::rows, pass.isFiller(microBatch) ? 0 : std::ssize(examples));
     run(entry, pass.step);

@@ -58,7 +58,7 @@ module @masks_filler {
 // CHECK-NOT: nn.read @w
 // CHECK: %[[PART:.+]] = nn.reduce sum
 // CHECK: nn.read @[[TOTAL:total[^ ]+]] :
-// CHECK: nn.read @control$first_example
+// CHECK: nn.read @control$round
 // CHECK: %[[SUM:.+]] = nn.add %{{.+}}, %[[PART]]
 // CHECK: nn.write @[[TOTAL]], %[[SUM]]
 // CHECK: func @entry$micro()

@@ -3,7 +3,7 @@
 
 // The first micro-batch starts from zero, so nothing has to clear the gradients.
 // CHECK: %[[EARLIER:.+]] = nn.read @gradient$w
-// CHECK: nn.read @control$first_example
+// CHECK: nn.read @control$round
 // CHECK: %[[ZERO:.+]] = nn.fill(0.000000e+00
 // CHECK: %[[START:.+]] = nn.select %{{.+}}, %[[ZERO]], %[[EARLIER]]
 // CHECK: %[[SUM:.+]] = nn.add %[[START]]

@@ -49,7 +49,7 @@ func.func @entry$init() {
 // BF16-NEXT: %[[SUM:.+]] = nn.add %[[BEFORE]]
 // BF16-DAG: nn.read @control$seed
 // BF16-DAG: nn.read @control$step
-// BF16-DAG: nn.read @control$first_example
+// BF16-DAG: nn.read @control$round
 // BF16: nn.floor_pow2 %[[SUM]]
 // BF16: %[[STEPS:.+]] = nn.div %[[SUM]], %[[SPACING:[a-z0-9_]+]]
 // BF16: %[[BELOW:.+]] = nn.floor %[[STEPS]]
