@@ -95,11 +95,16 @@ private:
     return success(succeeded(passes.run(*module)) && succeeded(verify(*module)));
   }
 
+  OwningOpRef<ModuleOp> import(int64_t batch, bool quiet) {
+    return frontend::importModel(
+        {options.modelPath, options.defines, batch, quiet, options.maxLength, options.packing},
+        sources, context);
+  }
+
   /// The model at another batch size; null, without a word, if it has none of that size.
   OwningOpRef<ModuleOp> tryImport(int64_t batch) {
     ScopedDiagnosticHandler silence(&context, [](Diagnostic &) { return success(); });
-    return frontend::importModel({options.modelPath, options.defines, batch, true}, sources,
-                                 context);
+    return import(batch, /*quiet=*/true);
   }
 
   /// Marks `model`, which was imported for `batch` rows.
@@ -110,8 +115,7 @@ private:
   }
 
   OwningOpRef<ModuleOp> importWithBatchAxes() {
-    OwningOpRef<ModuleOp> model = frontend::importModel(
-        {options.modelPath, options.defines, options.batchSize}, sources, context);
+    OwningOpRef<ModuleOp> model = import(options.batchSize, /*quiet=*/false);
     if (!model)
       return model;
     if (options.batchSize > 1) {

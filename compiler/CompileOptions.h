@@ -38,6 +38,11 @@ struct CompileOptions {
   std::string modelPath;
   /// The `-D name=value` pairs.
   std::vector<std::pair<std::string, std::string>> defines;
+  /// `--max_length` and `--packing`, which shape a Hugging Face model.
+  std::optional<int64_t> maxLength = std::nullopt;
+  bool packing = false;
+  /// Whether the program only computes logits, for `trainc sample`.
+  bool sampling = false;
   int64_t batchSize = 8;
   int64_t evalBatchSize = 8;
   int64_t accumulationSteps = 1;

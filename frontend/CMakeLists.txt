@@ -1,11 +1,22 @@
-# The standard layers are part of the binary, as a string literal.
+# The standard layers and the model families are part of the binary, as string literals.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS library/layers.tc)
 file(READ library/layers.tc layers)
 file(CONFIGURE OUTPUT library/layers.tc.inc CONTENT "R\"tc(@layers@)tc\"\n" @ONLY)
 
+file(GLOB family_files CONFIGURE_DEPENDS families/*.tc)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${family_files})
+set(families "")
+foreach(path IN LISTS family_files)
+  cmake_path(GET path STEM name)
+  file(READ ${path} source)
+  string(APPEND families "{\"${name}\", R\"tc(${source})tc\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT families/Families.inc CONTENT "@families@" @ONLY)
+
 trainc_mlir_library(trainc_frontend
   SOURCES
     Frontend.cpp
+    ModelKind.cpp
     eval/Access.cpp
     eval/Builtins.cpp
     eval/Calls.cpp
@@ -22,6 +33,7 @@ trainc_mlir_library(trainc_frontend
     eval/Report.cpp
     eval/Sources.cpp
     eval/Statements.cpp
+    hf/Import.cpp
     ops/Activations.cpp
     ops/Arithmetic.cpp
     ops/Attention.cpp

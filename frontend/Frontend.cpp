@@ -1,17 +1,26 @@
 #include "frontend/Frontend.h"
 
-#include "frontend/eval/Interpreter.h"
+#include "frontend/ModelKind.h"
+#include "frontend/hf/Import.h"
 
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/thread.h"
 
 namespace trainc::frontend {
 
-static void refuseOtherFormats(llvm::StringRef path) {
-  if (llvm::sys::fs::is_directory(path) || path.ends_with(".json") || path.ends_with(".pt2"))
-    fail("'{0}' is not a .tc program; JSON graphs, torch.export archives and Hugging Face folders "
-         "are not supported yet",
-         path);
+/// Throws `Error`.
+static mlir::OwningOpRef<mlir::ModuleOp> importByKind(Interpreter &interpreter) {
+  const std::string &path = interpreter.options.path;
+  switch (kindOfModel(path)) {
+  case ModelKind::Program:
+    return interpreter.run(path);
+  case ModelKind::HuggingFaceConfig:
+    return importHuggingFace(interpreter);
+  case ModelKind::JsonGraph:
+    fail("'{0}' is no Hugging Face config, and JSON graphs are not supported yet", path);
+  case ModelKind::ExportArchive:
+    fail("'{0}': torch.export archives are not supported yet", path);
+  }
+  llvm_unreachable("unknown kind of model");
 }
 
 mlir::OwningOpRef<mlir::ModuleOp>
@@ -24,8 +33,7 @@ importModel(const ImportOptions &options, llvm::SourceMgr &sources, mlir::MLIRCo
   constexpr unsigned stackBytes = 256 << 20;
   llvm::thread(std::optional(stackBytes), [&] {
     try {
-      refuseOtherFormats(options.path);
-      module = interpreter.run();
+      module = importByKind(interpreter);
     } catch (Error &error) {
       mistake = std::move(error);
     }

@@ -5,6 +5,7 @@
 #include "mlir/IR/OwningOpRef.h"
 #include "llvm/Support/SourceMgr.h"
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -18,6 +19,9 @@ struct ImportOptions {
   int64_t batchSize = 1;
   /// Whether warnings and `print` calls are dropped, as when the program is evaluated again.
   bool quiet = false;
+  /// What a Hugging Face family is told of the data.
+  std::optional<int64_t> maxLength = std::nullopt;
+  bool packing = false;
 };
 
 /// Evaluates the model for one batch size. Mistakes are reported through the context's diagnostic

@@ -1,7 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 find_library(TRAINC_YAML_CPP libyaml-cpp.a REQUIRED)
 
-add_library(trainc_manifest STATIC program/Manifest.cpp)
+add_library(trainc_manifest STATIC program/Manifest.cpp program/Origin.cpp)
 target_link_libraries(trainc_manifest PRIVATE nlohmann_json::nlohmann_json)
 
 # Built for any x86-64, so that a binary can say which instructions a processor lacks.

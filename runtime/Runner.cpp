@@ -10,6 +10,10 @@
 
 using namespace trainc::runtime;
 
+// The serialized origin, which tools/driver/Linker.cpp adds.
+extern const char originBegin[] asm("_binary_trainc_origin_start");
+extern const char originEnd[] asm("_binary_trainc_origin_end");
+
 /// What each rank does.
 static int runRank(const Manifest &manifest, const Options &options, World &world) {
   std::unique_ptr<Device> device =
@@ -23,6 +27,7 @@ static int runRank(const Manifest &manifest, const Options &options, World &worl
 
 static int runBinary(std::string_view binaryName, const TextList &words) {
   Manifest manifest = parseManifest(trainc_manifest);
+  manifest.origin = parseOrigin({originBegin, originEnd});
   Options built = deserializeOptions(manifest.buildOptions);
   if (asksForHelp(words)) {
     printResult(concat("Usage: ", binaryName, " [options]\n\nTrains ", manifest.modelName, ".\n\n",

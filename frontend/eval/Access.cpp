@@ -37,6 +37,8 @@ Value Interpreter::getTensorAttribute(Tensor tensor, StringRef name) {
 Value Interpreter::getAttribute(const Value &object, StringRef name) {
   if (const auto *tensor = object.as<Tensor>())
     return getTensorAttribute(*tensor, name);
+  if (const auto *function = object.as<Function>(); function && name == "__name__")
+    return function->name;
 
   const auto *instance = object.as<Instance>();
   const Scope *members = instance ? &instance->body : object.as<Scope>();
@@ -68,6 +70,12 @@ void Interpreter::setAttribute(const Value &object, StringRef name, const Value 
   if (object.is<Tensor>())
     fail("cannot set '{0}': tensors are never changed in place{1}", name,
          name == "requires_grad" ? "; the option --freeze leaves a parameter untrained" : "");
+  if (auto *function = object.as<Function>(); function && name == "__name__") {
+    if (!value.is<StringRef>())
+      fail("'__name__' must be a string, but is {0}", describe(value));
+    function->name = *value.as<StringRef>();
+    return;
+  }
   auto *instance = object.as<Instance>();
   Scope *members = instance ? &instance->body : object.as<Scope>();
   if (!members)

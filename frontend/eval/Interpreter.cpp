@@ -67,6 +67,7 @@ void Interpreter::defineBuiltins() {
   builtins = heap.make<Scope>(library, nullptr, nullptr);
   builtins->values = constants();
   builtins->values["batch"] = options.batchSize;
+  builtins->values.insert(familyNames.begin(), familyNames.end());
   const OpTable &ops = OpTable::get();
   const BuiltinTable &table = BuiltinTable::get();
   auto *linalg = heap.make<Scope>(library, nullptr, nullptr);
@@ -98,6 +99,9 @@ Scope &Interpreter::importFile(StringRef name) {
   llvm::SmallString<256> path(scope().file.path);
   llvm::sys::path::remove_filename(path);
   llvm::sys::path::append(path, name + ".tc");
+  if (std::optional<std::string> builtIn = Sources::findBuiltIn(name);
+      builtIn && !familyNames.empty())
+    path = *builtIn;
   if (llvm::is_contained({"torch", "math"}, name) && !llvm::sys::fs::exists(path))
     fail("there is no file '{0}'; the functions of '{1}' need no import and no prefix", path, name);
   SourceFile &file = sources.load(path.str().str());

@@ -15,7 +15,10 @@ public:
   Interpreter(const ImportOptions &options, llvm::SourceMgr &sources, mlir::MLIRContext &context);
 
   /// Throws `Error`. Model.cpp.
-  mlir::OwningOpRef<mlir::ModuleOp> run();
+  mlir::OwningOpRef<mlir::ModuleOp> run(const std::string &path);
+  /// As `run`, where every file sees `names`, and may import the built-in families' files.
+  mlir::OwningOpRef<mlir::ModuleOp> runFamily(const std::string &path,
+                                              std::map<llvm::StringRef, Value> names);
 
   /// Reports what `run` threw, with what the calls that it interrupted can add. Report.cpp.
   void report(Error error);
@@ -32,6 +35,7 @@ public:
 
   const ImportOptions &options;
   Heap heap;
+  Sources sources;
 
 private:
   enum class Flow : uint8_t { Next, Break, Continue, Return };
@@ -135,8 +139,9 @@ private:
   void explainOperands(Error &error, const Frame &user, mlir::Location location);
   void explainCalls(Error &error);
 
-  Sources sources;
   Graph graph;
+  /// Empty unless a family is run.
+  std::map<llvm::StringRef, Value> familyNames;
   Scope *builtins = nullptr;
   std::vector<Frame> frames;
   /// What is being evaluated, in the user's files.

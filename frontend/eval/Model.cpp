@@ -66,8 +66,14 @@ Tensor Interpreter::checkLoss(const Value &result) {
   return rankOf(*loss) == 0 ? *loss : b.reshape(*loss, {});
 }
 
-mlir::OwningOpRef<mlir::ModuleOp> Interpreter::run() {
-  SourceFile &file = sources.load(options.path);
+mlir::OwningOpRef<mlir::ModuleOp> Interpreter::runFamily(const std::string &path,
+                                                         std::map<llvm::StringRef, Value> names) {
+  familyNames = std::move(names);
+  return run(path);
+}
+
+mlir::OwningOpRef<mlir::ModuleOp> Interpreter::run(const std::string &path) {
+  SourceFile &file = sources.load(path);
   const ast::Function &syntax = findModel(file);
   overrides = resolveDefines(options, file, heap);
   defineBuiltins();

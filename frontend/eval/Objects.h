@@ -45,6 +45,8 @@ struct Function : Object {
   const ast::Function &syntax;
   Scope &closure;
   Signature signature;
+  /// `__name__`, which a program may set. It is the class name of a module type's instances.
+  llvm::StringRef name = syntax.name;
 };
 
 struct Instance : Object {

@@ -92,7 +92,8 @@ void Interpreter::report(Error error) {
     else
       explainOperands(error, *user, location);
   }
-  explainCalls(error);
+  if (error.showsCalls)
+    explainCalls(error);
 
   mlir::InFlightDiagnostic diagnostic = mlir::emitError(sourcePosition(location), error.message);
   for (const Note &note : error.notes)

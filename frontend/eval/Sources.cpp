@@ -8,9 +8,14 @@
 
 namespace trainc::frontend {
 
+static constexpr const char *layersPath = "<layers>";
 static constexpr llvm::StringLiteral layersSource =
 #include "frontend/library/layers.tc.inc"
     ;
+
+static constexpr std::pair<llvm::StringLiteral, llvm::StringLiteral> familySources[] = {
+#include "frontend/families/Families.inc"
+};
 
 static std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path) {
   constexpr uint64_t maxBytes = 16 << 20;
@@ -28,34 +33,54 @@ static std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path) {
   return std::move(*buffer);
 }
 
-SourceFile &Sources::parse(const std::string &path,
-                           llvm::function_ref<std::unique_ptr<llvm::MemoryBuffer>()> read) {
-  if (auto known = files.find(path); known != files.end())
-    return known->second;
+static std::unique_ptr<llvm::MemoryBuffer> readBuiltInOrFile(const std::string &path) {
+  if (path == layersPath)
+    return llvm::MemoryBuffer::getMemBuffer(layersSource, path);
+  for (const auto &[name, source] : familySources)
+    if (path == Sources::findBuiltIn(name))
+      return llvm::MemoryBuffer::getMemBuffer(source, path);
+  return readFile(path);
+}
+
+llvm::StringRef Sources::textOf(const std::string &path) {
   // An earlier evaluation may have read the file; its text is then the one that counts.
   unsigned id = 1;
   while (id <= manager.getNumBuffers() &&
          manager.getMemoryBuffer(id)->getBufferIdentifier() != path)
     ++id;
   if (id > manager.getNumBuffers())
-    id = manager.AddNewSourceBuffer(read(), {});
-
-  SourceFile &file = files[path];
-  file.path = path;
-  file.body = Parser::parseFile(manager.getMemoryBuffer(id)->getBuffer(), arena);
-  return file;
+    id = manager.AddNewSourceBuffer(readBuiltInOrFile(path), {});
+  return manager.getMemoryBuffer(id)->getBuffer();
 }
 
 SourceFile &Sources::load(const std::string &path) {
-  return parse(path, [&] { return readFile(path); });
+  if (auto known = files.find(path); known != files.end())
+    return known->second;
+  llvm::StringRef text = textOf(path);
+  SourceFile &file = files[path];
+  file.path = path;
+  file.body = Parser::parseFile(text, arena);
+  return file;
 }
 
 SourceFile &Sources::loadLibrary() {
-  const char *name = "<layers>";
-  SourceFile &file =
-      parse(name, [&] { return llvm::MemoryBuffer::getMemBuffer(layersSource, name); });
+  SourceFile &file = load(layersPath);
   file.isLibrary = true;
   return file;
+}
+
+std::optional<std::string> Sources::findBuiltIn(llvm::StringRef name) {
+  if (!llvm::is_contained(llvm::make_first_range(familySources), name))
+    return std::nullopt;
+  return ("<families>/" + name + ".tc").str();
+}
+
+std::vector<llvm::StringRef> Sources::builtInFamilies() {
+  std::vector<llvm::StringRef> names;
+  for (const auto &[name, source] : familySources)
+    if (source.contains("\nmodel "))
+      names.push_back(name);
+  return names;
 }
 
 mlir::Location Sources::resolve(llvm::SMLoc location) const {

@@ -31,14 +31,18 @@ public:
   SourceFile &load(const std::string &path);
   /// The standard layers.
   SourceFile &loadLibrary();
+  /// The text of a file that is no program. Errors can point into it.
+  llvm::StringRef textOf(const std::string &path);
+
+  /// The path by which `load` finds a file of frontend/families.
+  static std::optional<std::string> findBuiltIn(llvm::StringRef name);
+  /// The names of those files that have a model.
+  static std::vector<llvm::StringRef> builtInFamilies();
 
   /// Unknown for an invalid location.
   mlir::Location resolve(llvm::SMLoc location) const;
 
 private:
-  SourceFile &parse(const std::string &path,
-                    llvm::function_ref<std::unique_ptr<llvm::MemoryBuffer>()> read);
-
   llvm::SourceMgr &manager;
   mlir::MLIRContext &context;
   ast::Arena arena;

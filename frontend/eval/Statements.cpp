@@ -152,7 +152,9 @@ Interpreter::Flow Interpreter::execute(const ast::Raise &statement) {
   SMLoc location = here;
   Value reason = evaluate(*statement.value);
   const auto *type = reason.as<NativeFunction>();
-  failAt(location, "{0}", type ? type->name().str() : toString(heap, reason));
+  Error error(type ? type->name().str() : toString(heap, reason), location);
+  error.wasRaised = true;
+  throw Error(std::move(error));
 }
 
 Interpreter::Flow Interpreter::execute(const ast::Import &statement) {

@@ -38,6 +38,10 @@ struct Error : std::exception {
   /// Set instead where the mistake is found in the finished graph.
   std::optional<mlir::Location> graphLocation;
   std::vector<Note> notes;
+  /// Whether the program's own `raise` gave the message.
+  bool wasRaised = false;
+  /// Cleared where the mistake is in a config, so that the calls that found it do not matter.
+  bool showsCalls = true;
   /// The tensors that the message is about, so that the evaluator can say where they come from.
   std::vector<mlir::Value> operands;
   std::optional<FeatureMismatch> featureMismatch;

@@ -53,7 +53,8 @@ Options resolveProgramOptions(const Options &options) {
       requireCpuArch("avx2");
       value = std::string(quickestCpuArch());
     }
-    resolved.add(option, {value, ""});
+    if (!std::holds_alternative<std::monostate>(value))
+      resolved.add(option, {value, ""});
   }
   return resolved;
 }
@@ -130,6 +131,9 @@ Options applyToBuild(const Options &built, const Options &given) {
     OptionValue wanted = sortedIfList(merged.value(option->name));
     if (option->effect != OptionEffect::Program || belongsToTopic(*option) || wanted == fixed ||
         isAuto(wanted) || !option->supports(wanted))
+      continue;
+    // The length of a model that was built without one is compared with its inputs, later.
+    if (option->name == "max_length" && !built.isGiven(option->name))
       continue;
     mistakes.push_back(askToRebuild(given.subject(option->name), asFlags(*option, fixed),
                                     asFlags(*option, wanted)));

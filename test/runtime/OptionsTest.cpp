@@ -129,7 +129,7 @@ TEST(Flags, ContradictionsAreRefused) {
 TEST(Flags, WhatIsNotAvailableIsRefusedUnlessNeutral) {
   for (const char *flags :
        {"--label_smoothing_factor 0.1", "--num_processes 2", "--target cuda", "--save_steps 5",
-        "--resume_from_checkpoint true", "--use_peft", "--packing", "--report_to wandb",
+        "--resume_from_checkpoint true", "--use_peft", "--group_by_length", "--report_to wandb",
         "--memory_limit 1GiB", "--gradient_checkpointing", "--lr_scheduler_type greedy"})
     EXPECT_THAT(refusalOf(flags), mentions(split(flags, ' ')[0], "not available"));
   EXPECT_EQ(

@@ -10,6 +10,10 @@ add_dependencies(trainc_binaries trainc_runner)
 add_library(trainc_compile_options STATIC CompileOptions.cpp)
 target_link_libraries(trainc_compile_options PUBLIC trainc_runtime)
 
-add_library(trainc_driver STATIC Driver.cpp)
+add_library(trainc_driver STATIC
+  Build.cpp
+  Driver.cpp
+  HubCache.cpp
+  Model.cpp)
 target_compile_definitions(trainc_driver PRIVATE TRAINC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(trainc_driver PUBLIC trainc_binaries trainc_compile_options trainc_compiler)

@@ -117,6 +117,9 @@ CompileOptions toCompileOptions(const std::string &model, const Options &embedde
   return {
       .modelPath = model,
       .defines = {defines.begin(), defines.end()},
+      .maxLength = embedded.isGiven("max_length") ? std::optional(embedded.integer("max_length"))
+                                                  : std::nullopt,
+      .packing = embedded.flag("packing"),
       .batchSize = embedded.integer("per_device_train_batch_size"),
       .evalBatchSize = embedded.integer("per_device_eval_batch_size"),
       .accumulationSteps = embedded.integer("gradient_accumulation_steps"),

@@ -6,6 +6,9 @@
 #include "runtime/support/Error.h"
 
 #include "lld/Common/Driver.h"
+#include "llvm/ObjCopy/CommonConfig.h"
+#include "llvm/ObjCopy/ELF/ELFConfig.h"
+#include "llvm/ObjCopy/ELF/ELFObjcopy.h"
 
 #include <filesystem>
 #include <link.h>
@@ -62,13 +65,27 @@ static void runLld(const std::vector<std::string> &words) {
     throw RunError("linking failed\n", messages);
 }
 
-std::string linkBinary(std::string_view programObject) {
+/// An object file with `bytes` between the symbols `_binary_NAME_start` and `_binary_NAME_end`.
+static std::string wrapAsObject(llvm::StringRef name, std::string_view bytes) {
+  llvm::objcopy::CommonConfig config;
+  config.OutputArch = {EM_X86_64, /*Is64=*/true, /*IsLittle=*/true};
+  auto input = llvm::MemoryBuffer::getMemBuffer(bytes, name, /*RequiresNullTerminator=*/false);
+  std::string object;
+  llvm::raw_string_ostream stream(object);
+  if (llvm::Error error = llvm::objcopy::elf::executeObjcopyOnRawBinary(config, {}, *input, stream))
+    throw RunError("linking failed: ", llvm::toString(std::move(error)));
+  return object;
+}
+
+std::string linkBinary(std::string_view programObject, std::string_view origin) {
   TemporaryFolder folder;
   std::string object = folder.path() / "program.o";
+  std::string originObject = folder.path() / "origin.o";
   std::string binary = folder.path() / "binary";
   AtomicFile::replace(object, programObject);
+  AtomicFile::replace(originObject, wrapAsObject("trainc_origin", origin));
   runLld({"-pie", "--dynamic-linker", interpreter, "--eh-frame-hdr", "--gc-sections", "--build-id",
-          "-z", "now", "-o", binary, runnerPath(), object, loadedLibrary("libm.so.6"),
+          "-z", "now", "-o", binary, runnerPath(), object, originObject, loadedLibrary("libm.so.6"),
           loadedLibrary("libc.so.6"), loadedLibrary("ld-linux-x86-64.so.2")});
   return std::string(MappedFile(binary).text());
 }

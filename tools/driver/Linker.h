@@ -14,7 +14,7 @@ std::string runnerPath();
 std::vector<std::string> loadedLibraries();
 
 /// Returns an executable that needs only glibc. It is linked against the glibc that this process
-/// runs on, so no compiler or development files are needed.
-std::string linkBinary(std::string_view programObject);
+/// runs on, so no compiler or development files are needed. `origin` is `Model::origin`.
+std::string linkBinary(std::string_view programObject, std::string_view origin);
 
 } // namespace trainc::driver

@@ -10,10 +10,16 @@ static constexpr double largestBatch = 1 << 30;
 // clang-format off
 void addDataRows(Table &table) {
   table.group("Data", {
-    Row("train_file", Text, "", "The examples: .safetensors, .bin or .npy tokens, or text."),
+    Row("train_file", Text, "", "The examples: .jsonl, .safetensors, .bin or .npy tokens, or text."),
     Row("validation_file", Text, "", "Examples to evaluate on, after the last step at least."),
-    Row("max_length", Integer, "", "Tokens in a window; must equal the length of the model's inputs.")
-        .atLeast(1).alias("max_seq_length block_size"),
+    Row("max_length", Integer, "",
+        "Tokens in an example. A Hugging Face model takes at most 1024 by default; any other has its own length.")
+        .atLeast(1).atMost(1 << 24).alias("max_seq_length block_size").changesProgram(),
+    Row("packing", Bool, "false", "Puts several records in one example, where they do not see each other.")
+        .changesProgram(),
+    Row("dataset_text_field", Text, "text", "The field of a record that holds its text."),
+    Row("tokenizer_name", Text, "", "A tokenizer.json, its folder or a hub name, in place of the model's own.")
+        .changesProgram(),
     Row("per_device_train_batch_size", Integer, "8", "Examples in a micro-batch.")
         .atLeast(1).atMost(largestBatch).changesProgram(),
     Row("per_device_eval_batch_size", Integer, "8", "Examples in an evaluation batch.")
@@ -36,9 +42,7 @@ void addDataRows(Table &table) {
     {"dataloader_persistent_workers", Bool}, {"dataloader_prefetch_factor", Integer},
     {"remove_unused_columns", Bool},
   });
-  table.unavailable("data made of records", {
-    {"packing", Bool, "false"}, {"dataset_text_field", Text}, {"group_by_length", Bool, "false"},
-  });
+  table.unavailable("batches of varying length", {{"group_by_length", Bool, "false"}});
 }
 // clang-format on
 

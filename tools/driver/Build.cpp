@@ -1,0 +1,68 @@
+#include "tools/driver/Build.h"
+
+#include "runtime/cpu/Processor.h"
+#include "runtime/options/BuildOptions.h"
+#include "runtime/options/OptionChecks.h"
+#include "runtime/support/Console.h"
+#include "runtime/support/Error.h"
+#include "tools/driver/BinaryCache.h"
+#include "tools/driver/CompileOptions.h"
+#include "tools/driver/Linker.h"
+
+#include <unistd.h>
+
+using namespace trainc::runtime;
+
+namespace trainc::driver {
+
+void require(CompileStatus status) {
+  if (status != CompileStatus::Success)
+    throw CompileFailure{status == CompileStatus::BadInput ? exitBadInput : exitFailure};
+}
+
+void announce(const Options &program, std::string_view action, const std::string &model) {
+  printMessage(concat("target ", program.text("target"), " (", program.text("cpu_arch"),
+                      "): ", action, ' ', model));
+}
+
+std::string findOrBuild(const Model &model, const Options &given, Purpose purpose) {
+  Options program = resolveProgramOptions(given);
+  requireCpuArch(program.text("cpu_arch"));
+  CompileOptions options = toCompileOptions(model.path, program);
+  options.sampling = purpose == Purpose::Sampling;
+  std::string settings =
+      concat(options.buildOptions, options.sampling, toolchainIdentity(), model.origin);
+  std::optional<std::string> binary = BinaryCache(cacheFolder(), model.path, settings).find();
+  announce(program, binary ? "reusing the cached build of" : "compiling", model.name);
+  reportIdleOptions(given);
+
+  while (!binary) {
+    BinaryCache cache(cacheFolder(), model.path, settings);
+    CompiledProgram compiled;
+    require(compile(options, compiled));
+    binary = cache.store(linkBinary(compiled.object, model.origin), compiled.sourceFiles);
+    if (!binary)
+      note("a source file changed meanwhile; compiling again");
+  }
+  return *binary;
+}
+
+TextList runtimeFlags(const Options &given) {
+  // The config file is not read again, as it may have been a pipe; nor is any note repeated.
+  Options passed = withoutProgramOptions(given);
+  for (const IdleOption &idle : findIdleOptions(given))
+    passed.remove(idle.option->name);
+  return passed.toFlags();
+}
+
+void startBinary(std::string binary, TextList flags) {
+  std::vector<char *> arguments = {binary.data()};
+  for (std::string &flag : flags)
+    arguments.push_back(flag.data());
+  arguments.push_back(nullptr);
+  execv(binary.c_str(), arguments.data());
+  throw RunError("cannot start ", binary, ": ", systemError(),
+                 "; set TRAINC_CACHE_DIR to a folder from which programs may run");
+}
+
+} // namespace trainc::driver

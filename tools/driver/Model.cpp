@@ -1,0 +1,142 @@
+#include "tools/driver/Model.h"
+
+#include "frontend/ModelKind.h"
+#include "runtime/files/TokenFile.h"
+#include "runtime/program/Origin.h"
+#include "runtime/support/Console.h"
+#include "runtime/support/Error.h"
+#include "tools/driver/HubCache.h"
+
+#include <list>
+
+namespace fs = std::filesystem;
+using namespace trainc::runtime;
+
+namespace trainc::driver {
+namespace {
+
+/// All that transformers may read to make a tokenizer. trainc itself reads the first two.
+constexpr std::string_view tokenizerFiles[] = {tokenizerFileName,
+                                               "tokenizer_config.json",
+                                               "special_tokens_map.json",
+                                               "added_tokens.json",
+                                               "vocab.json",
+                                               "merges.txt",
+                                               "tokenizer.model",
+                                               "chat_template.jinja",
+                                               "chat_template.json"};
+
+bool isPresent(const fs::path &path) {
+  std::error_code absent;
+  return fs::exists(fs::symlink_status(path, absent));
+}
+
+bool isFolder(const fs::path &path) {
+  std::error_code absent;
+  return fs::is_directory(path, absent);
+}
+
+bool isHubName(const std::string &name) { return !isPresent(name) && looksLikeHubName(name); }
+
+fs::path locate(const std::string &name) {
+  return isHubName(name) ? findInHubCache(name) : fs::path(name);
+}
+
+fs::path folderOf(const fs::path &file) { return fs::absolute(file).parent_path(); }
+
+/// Weights in any format count, so that those that cannot be read are refused, not passed over.
+bool holdsWeights(const fs::path &folder) {
+  for (const fs::directory_entry &entry : fs::directory_iterator(folder)) {
+    std::string name = entry.path().filename();
+    for (std::string_view ending : {".safetensors", ".index.json", ".bin", ".pt", ".pth", ".h5",
+                                    ".msgpack", ".gguf", ".onnx"})
+      if (name.ends_with(ending))
+        return true;
+  }
+  return false;
+}
+
+class Resolver {
+public:
+  explicit Resolver(Options &options) : options(options) {}
+
+  Model resolve(const std::string &name) {
+    fs::path path = locate(name);
+    path = isFolder(path) ? addFolder(name, path) : addFile(path);
+    if (options.isGiven("tokenizer_name") && !options.text("tokenizer_name").empty())
+      replaceTokenizer(locate(options.text("tokenizer_name")));
+    return {name, path, serializeOrigin(origin)};
+  }
+
+private:
+  void carry(std::string_view name, const fs::path &path) {
+    origin.files[std::string(name)] = files.emplace_back(path).text();
+  }
+
+  void carryTokenizer(const fs::path &folder) {
+    for (std::string_view name : tokenizerFiles)
+      if (isPresent(folder / name))
+        carry(name, folder / name);
+  }
+
+  void replaceTokenizer(const fs::path &path) {
+    for (std::string_view name : tokenizerFiles)
+      origin.files.erase(std::string(name));
+    if (isFolder(path) || path.filename() == tokenizerFileName)
+      carryTokenizer(isFolder(path) ? path : folderOf(path));
+    carry(tokenizerFileName, isFolder(path) ? path / tokenizerFileName : path);
+  }
+
+  void carryModel(const fs::path &config) {
+    carry(configFileName, config);
+    fs::path folder = folderOf(config);
+    carryTokenizer(folder);
+    if (config.filename() != configFileName)
+      return;
+    // A family may be defined in the folder, and the output folder then needs it too.
+    for (const fs::directory_entry &entry : fs::directory_iterator(folder))
+      if (fs::path name = entry.path().filename();
+          name == "generation_config.json" || name.extension() == ".tc")
+        carry(name.string(), entry.path());
+  }
+
+  fs::path addFile(const fs::path &path) {
+    requireReadableFile(path);
+    frontend::ModelKind kind = frontend::kindOfModel(path);
+    if (kind == frontend::ModelKind::HuggingFaceConfig)
+      carryModel(path);
+    else if (kind == frontend::ModelKind::ExportArchive)
+      origin.weights.push_back(fs::absolute(path));
+    return path;
+  }
+
+  fs::path addFolder(const std::string &name, const fs::path &folder) {
+    fs::path config = folder / configFileName;
+    if (!isPresent(config))
+      throw InputError(folder.string(), " is a folder without a ", configFileName,
+                       ", so it holds no Hugging Face model");
+    carryModel(config);
+    origin.name = isHubName(name) ? name : fs::canonical(folder).string();
+    if (isHubName(name) || holdsWeights(folder))
+      origin.weights.push_back(fs::canonical(folder));
+    else if (options.text("init_from").empty())
+      warn(name, " holds no weights, so the model is initialised from the seed");
+    return config;
+  }
+
+  Options &options;
+  Origin origin;
+  /// What `origin.files` points into.
+  std::list<MappedFile> files;
+};
+
+} // namespace
+
+Model resolveModel(const std::string &name, Options &options) {
+  if (name.empty())
+    throw InputError("the MODEL is missing: name a .tc file or a Hugging Face folder, or see ",
+                     "trainc --help");
+  return Resolver(options).resolve(name);
+}
+
+} // namespace trainc::driver
