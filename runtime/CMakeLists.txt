@@ -6,6 +6,10 @@ target_link_libraries(trainc_manifest PRIVATE nlohmann_json::nlohmann_json)
 
 # Built for any x86-64, so that a binary can say which instructions a processor lacks.
 add_library(trainc_runtime STATIC
+  checkpoint/Checkpoint.cpp
+  checkpoint/CheckpointStore.cpp
+  checkpoint/DeviceTensor.cpp
+  checkpoint/Record.cpp
   cpu/CpuDevice.cpp
   cpu/Pages.cpp
   cpu/Processor.cpp
@@ -15,11 +19,13 @@ add_library(trainc_runtime STATIC
   data/Permutation.cpp
   data/Sampler.cpp
   files/AtomicFile.cpp
+  files/Checksum.cpp
   files/MappedFile.cpp
   files/NarrowFloats.cpp
   files/Safetensors.cpp
   files/StoredArray.cpp
   files/TemporaryFolder.cpp
+  files/TensorSource.cpp
   files/TokenFile.cpp
   options/BuildOptions.cpp
   options/CommandLine.cpp
@@ -44,11 +50,14 @@ add_library(trainc_runtime STATIC
   support/Console.cpp
   support/Error.cpp
   support/Text.cpp
+  train/Checkpointing.cpp
   train/OutputFolder.cpp
   train/Program.cpp
   train/Progress.cpp
   train/Schedule.cpp
+  train/StopSignal.cpp
   train/Trainer.cpp
+  train/WeightSource.cpp
   train/Weights.cpp)
 target_compile_options(trainc_runtime PRIVATE -O2 -march=x86-64 -ffunction-sections -fdata-sections)
 target_precompile_headers(trainc_runtime PRIVATE

@@ -21,8 +21,7 @@ static int runRank(const Manifest &manifest, const Options &options, World &worl
                       static_cast<int>(options.integer("threads")), world);
   printMessage("target " + device->describe());
   reportIdleOptions(options);
-  train(manifest, *device, world, options);
-  return 0;
+  return train(manifest, *device, world, options);
 }
 
 static int runBinary(std::string_view binaryName, const TextList &words) {

@@ -17,18 +17,28 @@ std::vector<int64_t> GlobalBatch::examplesOf(int64_t microBatch) const {
   return indices;
 }
 
-int64_t Sampler::stepsPerEpoch() const {
-  int64_t globalSize = batchSize * accumulationSteps;
-  return (examples - droppedExamples() + globalSize - 1) / globalSize;
+int64_t Sampler::examplesLeftInEpoch(DataPosition position) const {
+  int64_t left = std::max<int64_t>(examples - position.example, 0);
+  return dropsShortBatch ? left - left % batchSize : left;
 }
 
-GlobalBatch Sampler::batchOfStep(int64_t step) const {
-  int64_t globalSize = batchSize * accumulationSteps;
-  int64_t first = (step - 1) % stepsPerEpoch() * globalSize;
-  return {{examples, seed, (step - 1) / stepsPerEpoch()},
-          first,
-          std::min(globalSize, examples - droppedExamples() - first),
-          batchSize};
+int64_t Sampler::stepsLeftInEpoch(DataPosition position) const {
+  return (examplesLeftInEpoch(position) + globalBatchSize() - 1) / globalBatchSize();
+}
+
+int64_t Sampler::stepsBefore(DataPosition position) const {
+  return (position.epoch + 1) * stepsPerEpoch() - stepsLeftInEpoch(position);
+}
+
+DataPosition Sampler::normalize(DataPosition position) const {
+  return examplesLeftInEpoch(position) > 0 ? position : DataPosition{position.epoch + 1, 0};
+}
+
+GlobalBatch Sampler::take(DataPosition &position) const {
+  GlobalBatch batch({examples, seed, position.epoch}, position.example,
+                    std::min(globalBatchSize(), examplesLeftInEpoch(position)), batchSize);
+  position = normalize({position.epoch, position.example + batch.size()});
+  return batch;
 }
 
 GlobalBatch Sampler::everything() const {

@@ -34,6 +34,12 @@ private:
   int64_t microBatchSize;
 };
 
+/// A place in the order of an epoch. Both count from 0.
+struct DataPosition {
+  int64_t epoch = 0;
+  int64_t example = 0;
+};
+
 /// Deals a file's examples to steps. A step never runs into the next epoch.
 struct Sampler {
   int64_t examples = 0;
@@ -44,11 +50,21 @@ struct Sampler {
   std::optional<int64_t> seed;
 
   int64_t droppedExamples() const { return dropsShortBatch ? examples % batchSize : 0; }
-  int64_t stepsPerEpoch() const;
-  /// Steps count from 1.
-  GlobalBatch batchOfStep(int64_t step) const;
+  int64_t globalBatchSize() const { return batchSize * accumulationSteps; }
+  int64_t stepsPerEpoch() const { return stepsLeftInEpoch({}); }
+  /// The steps that a run takes to come this far.
+  int64_t stepsBefore(DataPosition position) const;
+
+  /// The start of the next epoch, where this one has nothing more to deal.
+  DataPosition normalize(DataPosition position) const;
+  /// The batch at `position`, which is moved past it.
+  GlobalBatch take(DataPosition &position) const;
   /// A whole epoch, in the file's order.
   GlobalBatch everything() const;
+
+private:
+  int64_t examplesLeftInEpoch(DataPosition position) const;
+  int64_t stepsLeftInEpoch(DataPosition position) const;
 };
 
 } // namespace trainc::runtime

@@ -23,6 +23,17 @@ bool writeAll(int descriptor, std::span<const std::byte> bytes) {
   return true;
 }
 
+void syncFolder(const std::string &path) {
+  int descriptor = open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  // Some network file systems cannot sync a folder, and need not.
+  bool isSynced = descriptor >= 0 && (fsync(descriptor) == 0 || errno == EINVAL);
+  std::string reason = systemError();
+  if (descriptor >= 0)
+    close(descriptor);
+  if (!isSynced)
+    throw RunError("cannot write ", path, ": ", reason);
+}
+
 AtomicFile::AtomicFile(std::string filePath, mode_t mode) : path(std::move(filePath)) {
   fs::path target = path;
   std::error_code absent;

@@ -10,6 +10,9 @@ namespace trainc::runtime {
 /// Writes all of `bytes`, or returns false and leaves the reason in `errno`.
 bool writeAll(int descriptor, std::span<const std::byte> bytes);
 
+/// Puts the names in a folder on the disk, or throws a `RunError`.
+void syncFolder(const std::string &path);
+
 /// A file that takes the place of `path` whole, on `commit`, or not at all.
 class AtomicFile {
 public:

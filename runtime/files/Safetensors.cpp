@@ -91,7 +91,7 @@ std::vector<std::string> SafetensorsFile::names() const {
   return result;
 }
 
-void writeSafetensors(const std::string &path, std::span<const TensorToWrite> tensors) {
+std::string safetensorsHeader(std::span<const TensorToWrite> tensors) {
   // transformers refuses a file whose format it is not told.
   json header = {{metadataKey, {{"format", "pt"}}}};
   int64_t offset = 0;
@@ -104,10 +104,12 @@ void writeSafetensors(const std::string &path, std::span<const TensorToWrite> te
   std::string text = header.dump();
   uint64_t headerBytes = (text.size() + 7) / 8 * 8;
   text.resize(headerBytes, ' ');
+  return std::string(reinterpret_cast<const char *>(&headerBytes), sizeof headerBytes) + text;
+}
 
+void writeSafetensors(const std::string &path, std::span<const TensorToWrite> tensors) {
   AtomicFile file(path);
-  file.write(std::as_bytes(std::span(&headerBytes, 1)));
-  file.write(text);
+  file.write(safetensorsHeader(tensors));
   for (const TensorToWrite &tensor : tensors)
     file.write(tensor.contents());
   file.commit();

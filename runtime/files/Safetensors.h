@@ -35,6 +35,9 @@ struct TensorToWrite {
   std::function<std::span<const std::byte>()> contents;
 };
 
+/// What goes ahead of the tensors' contents, which it does not ask for.
+std::string safetensorsHeader(std::span<const TensorToWrite> tensors);
+
 /// Replaces `path` whole, or leaves it as it was.
 void writeSafetensors(const std::string &path, std::span<const TensorToWrite> tensors);
 

@@ -41,7 +41,7 @@ static void findContradictions(const Options &options, TextList &mistakes) {
 }
 
 static void findBadCounts(const Options &options, TextList &mistakes) {
-  for (std::string_view name : {"warmup_steps", "eval_steps", "logging_steps"}) {
+  for (std::string_view name : {"warmup_steps", "eval_steps", "logging_steps", "save_steps"}) {
     if (!options.isGiven(name))
       continue;
     double steps = options.number(name);
@@ -75,7 +75,8 @@ std::vector<IdleOption> findIdleOptions(const Options &options) {
                     std::string_view reason) {
     for (std::string_view name : names) {
       const Options::Setting *setting = options.find(name);
-      if (condition && setting && !setting->builtIn)
+      if (condition && setting && !setting->builtIn &&
+          std::ranges::count(idle, &optionNamed(name), &IdleOption::option) == 0)
         idle.push_back({&optionNamed(name), std::string(reason)});
     }
   };
@@ -105,6 +106,13 @@ std::vector<IdleOption> findIdleOptions(const Options &options) {
          "the constant schedule has no warm-up, but constant_with_warmup has");
   idleIf(!options.flag("shuffle") || options.text("train_sampling_strategy") != "random",
          {"data_seed"}, "the data is not shuffled");
+  idleIf(options.text("save_strategy") != "steps", {"save_steps"}, "--save_strategy is not steps");
+  idleIf(options.text("save_strategy") == "no", {"save_only_model"}, "--save_strategy is no");
+  if (processCount(options) == 1)
+    idleIf(true, {"fsdp_state_dict_type", "fsdp_version"}, "there is one process");
+  else if (sharding.options.text("distributed_type") != "FSDP" ||
+           sharding.options.text("fsdp_sharding_strategy") == "NO_SHARD")
+    idleIf(true, {"fsdp_state_dict_type", "fsdp_version"}, "nothing is sharded");
   bool evaluatesByStep = options.text("eval_strategy") == "steps";
   idleIf(!evaluatesByStep, {"eval_steps"}, "--eval_strategy is not steps");
   idleIf(options.text("logging_strategy") != "steps" &&

@@ -25,6 +25,11 @@ public:
 
   /// The message of every rank, in rank order.
   virtual std::vector<std::string> allGather(std::string_view message) = 0;
+  /// The same on rank 0, and nothing on the others, which are spared the traffic.
+  virtual std::vector<std::string> gather(std::string_view message) {
+    std::vector<std::string> messages = allGather(message);
+    return rank() == 0 ? messages : std::vector<std::string>();
+  }
   /// Throws if another rank is known to have failed. For loops that wait on something else.
   virtual void checkHealth() = 0;
 

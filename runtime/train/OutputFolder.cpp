@@ -1,6 +1,7 @@
 #include "runtime/train/OutputFolder.h"
 
 #include "runtime/files/AtomicFile.h"
+#include "runtime/files/MappedFile.h"
 #include "runtime/support/Error.h"
 
 #include <fcntl.h>
@@ -11,8 +12,11 @@ namespace fs = std::filesystem;
 
 namespace trainc::runtime {
 
-OutputFolder::OutputFolder(const std::string &path)
-    : weights(fs::path(path) / "model.safetensors"), metrics(fs::path(path) / "metrics.jsonl") {
+OutputFolder::OutputFolder(const std::string &path, int64_t rank)
+    : isWriter(rank == 0), weights(fs::path(path) / "model.safetensors"),
+      metrics(fs::path(path) / "metrics.jsonl") {
+  if (!isWriter)
+    return;
   std::error_code error;
   fs::create_directories(path, error);
   if (error)
@@ -28,11 +32,49 @@ OutputFolder::~OutputFolder() {
     close(descriptor);
 }
 
-void OutputFolder::appendLine(const std::string &line) {
-  if (descriptor < 0)
-    descriptor = open(metrics.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  if (descriptor < 0)
+static constexpr std::string_view lineStart = R"({"step": )";
+
+void OutputFolder::openMetrics() {
+  descriptor = open(metrics.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  if (descriptor < 0 || ftruncate(descriptor, metricsBytes) != 0)
     throw RunError("cannot write ", metrics, ": ", systemError());
+}
+
+/// The length of the whole lines at the start of `text` that a resumed run keeps.
+static size_t keptLength(std::string_view text, int64_t lastStep, bool keepsEvaluation) {
+  size_t length = 0;
+  for (size_t end = text.find('\n'); end != text.npos; end = text.find('\n', length)) {
+    std::string_view line = text.substr(length, end - length);
+    std::optional<int64_t> step;
+    if (line.starts_with(lineStart))
+      step = parseInteger(line.substr(lineStart.size(), line.find(',') - lineStart.size()));
+    if (step > lastStep ||
+        (step == lastStep && !keepsEvaluation && line.find("eval_loss") != line.npos))
+      break;
+    length = end + 1;
+  }
+  return length;
+}
+
+void OutputFolder::resumeAfter(int64_t step, bool keepsEvaluation) {
+  if (!isWriter)
+    return;
+  if (std::error_code absent; fs::exists(metrics, absent))
+    metricsBytes =
+        static_cast<int64_t>(keptLength(MappedFile(metrics).text(), step, keepsEvaluation));
+  openMetrics();
+}
+
+void OutputFolder::sync() const {
+  if (descriptor >= 0 && fdatasync(descriptor) != 0)
+    throw RunError("cannot write ", metrics, ": ", systemError());
+}
+
+void OutputFolder::appendLine(const std::string &line) {
+  if (!isWriter)
+    return;
+  if (descriptor < 0)
+    openMetrics();
   if (!writeAll(descriptor, std::as_bytes(std::span(line)))) {
     std::string reason = systemError();
     bool restored = ftruncate(descriptor, metricsBytes) == 0;
@@ -51,14 +93,14 @@ void OutputFolder::recordStep(const StepRecord &record) {
   if (record.lossScale)
     scaling = concat(R"(, "loss_scale": )", formatNumber(double{*record.lossScale}),
                      R"(, "skipped": )", record.gradNorm ? "false" : "true");
-  appendLine(concat(R"({"step": )", record.step, R"(, "loss": )", toJson(record.loss),
+  appendLine(concat(lineStart, record.step, R"(, "loss": )", toJson(record.loss),
                     R"(, "grad_norm": )", toJson(record.gradNorm), R"(, "learning_rate": )",
                     formatNumber(record.learningRate), R"(, "step_seconds": )",
                     formatNumber(record.seconds), scaling, "}\n"));
 }
 
 void OutputFolder::recordEvaluation(int64_t step, std::optional<float> loss) {
-  appendLine(concat(R"({"step": )", step, R"(, "eval_loss": )", toJson(loss), "}\n"));
+  appendLine(concat(lineStart, step, R"(, "eval_loss": )", toJson(loss), "}\n"));
 }
 
 } // namespace trainc::runtime

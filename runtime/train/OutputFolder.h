@@ -22,8 +22,9 @@ struct StepRecord {
 /// `output_dir`. An earlier run's files stay as they are until there is something to write.
 class OutputFolder {
 public:
-  /// Creates the folder, and throws an `InputError` if its files could not be written.
-  explicit OutputFolder(const std::string &path);
+  /// Creates the folder, and throws an `InputError` if its files could not be written. Only
+  /// rank 0 does so, or writes anything.
+  OutputFolder(const std::string &path, int64_t rank);
   OutputFolder(const OutputFolder &) = delete;
   OutputFolder &operator=(const OutputFolder &) = delete;
   ~OutputFolder();
@@ -34,9 +35,16 @@ public:
   void recordStep(const StepRecord &record);
   void recordEvaluation(int64_t step, std::optional<float> loss);
 
+  /// Keeps the lines up to that of `step`, and its evaluation's if asked, to append to them.
+  void resumeAfter(int64_t step, bool keepsEvaluation);
+  /// Puts the lines so far on the disk.
+  void sync() const;
+
 private:
+  void openMetrics();
   void appendLine(const std::string &line);
 
+  bool isWriter;
   std::string weights;
   std::string metrics;
   int descriptor = -1;

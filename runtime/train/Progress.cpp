@@ -19,6 +19,7 @@ std::string formatDuration(double seconds) {
 void Progress::Window::add(const StepRecord &record) {
   lossSum += record.loss.value_or(0);
   losses += record.loss ? 1 : 0;
+  ++steps;
   examples += record.examples;
   seconds += record.seconds;
 }
@@ -37,7 +38,7 @@ std::string Progress::describeLoss(const Window &window) {
 std::string Progress::describePace(const Window &window) const {
   auto items = static_cast<double>(window.examples * std::max<int64_t>(tokensPerExample, 1));
   double rate = items / std::max(window.seconds, 1e-9);
-  double left = sinceStart.seconds / static_cast<double>(last.step) *
+  double left = sinceStart.seconds / static_cast<double>(sinceStart.steps) *
                 static_cast<double>(totalSteps - last.step);
   return concat(formatFixed(rate, rate < 100 ? 1 : 0),
                 tokensPerExample > 0 ? " tokens/s  " : " examples/s  ", formatDuration(left),
@@ -49,7 +50,7 @@ void Progress::addStep(const StepRecord &record) {
   last = record;
   for (Window *window : {&sinceStart, &sinceLine, &sinceBar})
     window->add(record);
-  if (showsBar && (record.step == 1 || sinceBar.seconds >= secondsBetweenDraws))
+  if (showsBar && (sinceStart.steps == 1 || sinceBar.seconds >= secondsBetweenDraws))
     drawBar();
 }
 

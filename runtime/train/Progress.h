@@ -19,6 +19,7 @@ private:
   struct Window {
     double lossSum = 0;
     int64_t losses = 0;
+    int64_t steps = 0;
     int64_t examples = 0;
     double seconds = 0;
 

@@ -1,11 +1,15 @@
 #include "runtime/train/Trainer.h"
 
+#include "runtime/files/Checksum.h"
 #include "runtime/program/Slots.h"
 #include "runtime/support/Console.h"
 #include "runtime/support/Error.h"
+#include "runtime/train/Checkpointing.h"
 #include "runtime/train/Program.h"
 #include "runtime/train/Progress.h"
 #include "runtime/train/Schedule.h"
+#include "runtime/train/StopSignal.h"
+#include "runtime/train/WeightSource.h"
 #include "runtime/train/Weights.h"
 
 #include <algorithm>
@@ -85,43 +89,96 @@ int64_t countSteps(const Options &options, int64_t stepsPerEpoch) {
   return static_cast<int64_t>(std::min(steps, optionNamed("max_steps").most));
 }
 
+/// Each machine reads its own copy of a file, and one that is stale would go unnoticed.
+void requireSameOnAllRanks(World &world, std::string_view what, const std::string &description) {
+  std::vector<std::string> all = world.allGather(description);
+  for (size_t rank = 1; rank < all.size(); ++rank)
+    if (all[rank] != all.front())
+      throw InputError("the ranks have different ", what, ": rank 0 has ", all.front(),
+                       ", and rank ", rank, " has ", all[rank]);
+}
+
+std::string describeData(const Dataset &data) {
+  return concat(countOf(data.size(), "example"), " with the checksum ",
+                sampleChecksum(data.path()));
+}
+
 class Trainer {
 public:
   Trainer(const Manifest &manifest, Device &device, World &world, const Options &options)
-      : manifest(manifest), device(device), options(options),
+      : manifest(manifest), device(device), world(world), options(options),
         program(manifest, device, world, options.integer("seed")),
         training(openTrainingSplit(manifest, options, world.size())),
         validation(openValidationSplit(manifest, options)),
-        totalSteps(countSteps(options, training.sampler.stepsPerEpoch())),
-        schedule(createSchedule(options, totalSteps)),
+        checkpoints(options, training.sampler, manifest, device, world),
         updateSettings{options.number("weight_decay"), options.number("max_grad_norm"),
                        options.number("adam_beta1"), options.number("adam_beta2"),
                        options.number("adam_epsilon")} {}
 
-  void run() {
-    loadWeights();
-    program.setLossScale(static_cast<float>(options.number("fp16_initial_scale")));
-    OutputFolder output(options.text("output_dir"));
+  int run() {
+    start();
+    OutputFolder output(options.text("output_dir"), world.rank());
     refuseToOverwriteData(output);
     announce();
 
-    Clock::time_point start = Clock::now();
-    runSteps(output);
-    // Saved first, so that a failing evaluation does not cost the weights.
-    saveWeights(output.weightsPath(), manifest.parameters, device);
-    evaluate(totalSteps, output);
-    summarize(output, secondsBetween(start, Clock::now()));
+    Clock::time_point startTime = Clock::now();
+    int64_t firstStep = position.step;
+    std::optional<StopSignal> stopSignal;
+    if (options.flag("enable_jit_checkpoint"))
+      stopSignal.emplace();
+    catchUp(output);
+    if (int signal = runSteps(output, stopSignal)) {
+      std::string path = save(output, true);
+      printMessage(concat(signal == SIGINT ? "interrupted" : "terminated", " after step ",
+                          position.step, " of ", totalSteps, "; saved ", path,
+                          "; go on with --resume_from_checkpoint true"));
+      constexpr int exitOnSignal = 128;
+      return exitOnSignal + signal;
+    }
+    finish(output);
+    summarize(output, totalSteps - firstStep, secondsBetween(startTime, Clock::now()));
+    return 0;
   }
 
 private:
+  void start() {
+    if (world.size() > 1) {
+      requireSameOnAllRanks(world, "data in --train_file", describeData(training.data));
+      requireSameOnAllRanks(world, "data in --validation_file",
+                            validation ? describeData(validation->data) : "none");
+    }
+    if (std::optional<Position> resumed = checkpoints.resume())
+      position = *resumed;
+    else
+      loadWeights();
+    program.setUpdateCount(position.updates);
+    program.setLossScale(
+        position.lossScale.value_or(static_cast<float>(options.number("fp16_initial_scale"))));
+
+    totalSteps = countSteps(options, training.sampler.stepsPerEpoch());
+    if (options.integer("max_steps") < 0)
+      totalSteps += position.stepOffset;
+    if (position.step > totalSteps)
+      throw InputError("the checkpoint is of step ", position.step, ", but this run ends at step ",
+                       totalSteps, "; raise --max_steps or --num_train_epochs");
+    schedule = createSchedule(options, totalSteps);
+  }
+
   void loadWeights() {
     std::optional<StartingWeights> weights;
     if (std::string path = options.text("init_from"); !path.empty())
-      weights.emplace(path, manifest.parameters);
+      weights.emplace(path, openWeights(path), manifest.parameters);
+    if (world.size() > 1)
+      requireSameOnAllRanks(world, "starting weights",
+                            weights ? "the checksum " + weights->sampleChecksum() : "none");
     if (!weights || !weights->coversEveryParameter())
       program.initialize();
     if (weights)
-      weights->copyTo(device);
+      weights->copyTo(device, world.rank() % manifest.mesh.shards);
+  }
+
+  void saveModel(const OutputFolder &output) {
+    saveWeights(output.weightsPath(), manifest.parameters, device, world);
   }
 
   void refuseToOverwriteData(const OutputFolder &output) const {
@@ -137,59 +194,121 @@ private:
     int64_t all = 0;
     int64_t trained = 0;
     for (const Parameter &parameter : manifest.parameters) {
-      all += elementCount(parameter.slot.shape);
-      trained += parameter.trained ? elementCount(parameter.slot.shape) : 0;
+      int64_t count = parameter.isBuffer ? 0 : elementCount(DeviceTensor(parameter).shape());
+      all += count;
+      trained += parameter.trained ? count : 0;
     }
     const Sampler &sampler = training.sampler;
-    printMessage(concat(
-        manifest.modelName, ": ", countOf(all, "parameter"),
-        trained == all ? "" : concat(" (", trained, " trained)"), ", ",
-        formatBytes(manifest.arenaBytes), "; ", countOf(sampler.examples, "example"), ", ",
-        sampler.batchSize * sampler.accumulationSteps, " a step, ", countOf(totalSteps, "step")));
+    printMessage(concat(manifest.modelName, ": ", countOf(all, "parameter"),
+                        trained == all ? "" : concat(" (", trained, " trained)"), ", ",
+                        formatBytes(manifest.arenaBytes), world.size() > 1 ? " a rank; " : "; ",
+                        countOf(sampler.examples, "example"), ", ", sampler.globalBatchSize(),
+                        " a step, ", countOf(totalSteps, "step")));
     printMessage("precision: " + manifest.precision);
+    for (const std::string &text : manifest.notes)
+      note(text);
     for (const std::string &warning : manifest.warnings)
       warn(warning);
   }
 
-  /// The steps between two events under a strategy; 0 for never.
-  int64_t intervalOf(std::string_view strategy, std::string_view steps) const {
-    if (options.text(strategy) == "no")
-      return 0;
-    return options.text(strategy) == "epoch" ? training.sampler.stepsPerEpoch()
-                                             : resolveSteps(options.number(steps), totalSteps);
+  /// Whether a strategy asks for its event after the step just made. Under `steps`, that comes at
+  /// least every `longest` steps.
+  bool isDue(std::string_view strategy, std::string_view steps, int64_t longest = INT64_MAX) const {
+    std::string kind = options.text(strategy);
+    if (kind == "steps")
+      return position.step % std::min(resolveSteps(options.number(steps), totalSteps), longest) ==
+             0;
+    return kind == "epoch" && position.data.example == 0;
   }
 
-  void runSteps(OutputFolder &output) {
-    int64_t evalInterval =
-        intervalOf("eval_strategy", options.isGiven("eval_steps") ? "eval_steps" : "logging_steps");
-    int64_t lineInterval = intervalOf("logging_strategy", "logging_steps");
-    if (options.text("logging_strategy") == "steps" && !options.isGiven("logging_steps"))
-      lineInterval = std::min(lineInterval, (totalSteps + 9) / 10);
-    bool logsFirstStep = options.flag("logging_first_step");
-    Progress progress(totalSteps, training.data.tokensPerExample(), !options.flag("disable_tqdm"));
+  bool isLastStep() const { return position.step == totalSteps; }
 
-    if (options.flag("eval_on_start"))
-      evaluate(0, output);
+  bool isEvaluationDue() const {
+    return isLastStep() ||
+           isDue("eval_strategy", options.isGiven("eval_steps") ? "eval_steps" : "logging_steps");
+  }
+
+  bool isLineDue() const {
+    int64_t longest = options.isGiven("logging_steps") ? INT64_MAX : (totalSteps + 9) / 10;
+    return (position.step == 1 && options.flag("logging_first_step")) ||
+           (isLastStep() && options.text("logging_strategy") != "no") ||
+           isDue("logging_strategy", "logging_steps", longest);
+  }
+
+  bool isCheckpointDue() const {
+    std::string strategy = options.text("save_strategy");
+    return (isLastStep() && (strategy == "steps" || strategy == "epoch")) ||
+           isDue("save_strategy", "save_steps");
+  }
+
+  /// Does what comes before the first step, or what an unbroken run did after its checkpoint.
+  void catchUp(OutputFolder &output) {
+    if (position.step == 0) {
+      if (options.flag("eval_on_start"))
+        evaluate(output);
+      return;
+    }
+    position.owesEvaluation |= isLastStep();
+    output.resumeAfter(position.step, !position.owesEvaluation);
+    if (position.owesEvaluation && !postponesEvaluation())
+      evaluateIfDue(output);
+  }
+
+  /// Gives the signal that stopped it, or 0.
+  int runSteps(OutputFolder &output, const std::optional<StopSignal> &stopSignal) {
+    Progress progress(totalSteps, training.data.tokensPerExample(), !options.flag("disable_tqdm"));
     Clock::time_point previousEnd = Clock::now();
-    for (int64_t step = 1; step <= totalSteps; ++step) {
-      StepRecord record = runStep(step);
+    while (!isLastStep()) {
+      StepRecord record = runStep();
       Clock::time_point end = Clock::now();
       record.seconds = secondsBetween(std::exchange(previousEnd, end), end);
       output.recordStep(record);
       progress.addStep(record);
-
-      bool isLast = step == totalSteps;
-      if ((step == 1 && logsFirstStep) ||
-          (lineInterval > 0 && (isLast || step % lineInterval == 0)))
+      if (isLineDue())
         progress.printLine();
-      if (!isLast && evalInterval > 0 && step % evalInterval == 0)
-        evaluate(step, output);
+
+      position.owesEvaluation = true;
+      if (int signal = stopSignal && !isLastStep() ? stopSignal->agree(world) : 0)
+        return signal;
+      if (!postponesEvaluation())
+        evaluateIfDue(output);
+      if (isCheckpointDue() || position.bestStep == position.step)
+        save(output, false);
     }
+    return 0;
   }
 
-  StepRecord runStep(int64_t step) {
-    GlobalBatch batch = training.sampler.batchOfStep(step);
-    double learningRate = schedule(step - skippedSteps);
+  /// The last one waits for the saving, so that its failure does not cost the weights.
+  bool postponesEvaluation() const { return isLastStep() && !checkpoints.tracksBest(); }
+
+  void evaluateIfDue(OutputFolder &output) {
+    position.owesEvaluation = false;
+    if (!isEvaluationDue())
+      return;
+    evaluate(output);
+    if (checkpoints.tracksBest() && (isCheckpointDue() || options.text("save_strategy") == "best"))
+      position.considerForBest(lastEvalLoss);
+  }
+
+  std::string save(const OutputFolder &output, bool mustResume) {
+    output.sync();
+    position.updates = program.updateCount();
+    position.lossScale = program.lossScale();
+    return checkpoints.save(position, mustResume);
+  }
+
+  void finish(OutputFolder &output) {
+    if (checkpoints.loadBest(position))
+      lastEvalLoss = position.bestLoss;
+    saveModel(output);
+    if (position.owesEvaluation)
+      evaluate(output);
+  }
+
+  StepRecord runStep() {
+    int64_t step = ++position.step;
+    GlobalBatch batch = training.sampler.take(position.data);
+    double learningRate = schedule(step - position.skippedSteps);
     auto [loss, gradNorm, lossScale] =
         program.trainStep(training.data, batch, step, updateSettings, learningRate);
     StepRecord record{.step = step,
@@ -216,12 +335,13 @@ private:
       throw RunError("the gradients are non-finite at step ", step, " even at the loss scale ",
                      lossScale,
                      ", so the run stops; check the data, or use --mixed_precision bf16");
-    ++skippedSteps;
+    ++position.skippedSteps;
   }
 
   void noteStepWithoutTargets(int64_t step) {
     constexpr int64_t mostWarnings = 10;
-    if (++stepsWithoutTargets == training.sampler.stepsPerEpoch() && !lastLoss)
+    int64_t stepsWithoutTargets = ++position.stepsWithoutTargets;
+    if (stepsWithoutTargets == step && step == training.sampler.stepsPerEpoch())
       throw InputError(training.data.path(),
                        " has no targets: the model found none in a whole epoch");
     if (stepsWithoutTargets <= mostWarnings)
@@ -237,9 +357,10 @@ private:
                      program.lossScale() ? "; fp16 ends at 65504, so bf16 may help" : "");
   }
 
-  void evaluate(int64_t step, OutputFolder &output) {
+  void evaluate(OutputFolder &output) {
     if (!validation)
       return;
+    int64_t step = position.step;
     lastEvalLoss = program.evaluate(validation->data, validation->sampler.everything(), step);
     if (lastEvalLoss)
       requireFinite(*lastEvalLoss, "evaluation loss", step);
@@ -250,7 +371,9 @@ private:
       warn(validation->data.path(), " has no targets, so there is no evaluation loss");
   }
 
-  void summarize(const OutputFolder &output, double seconds) const {
+  void summarize(const OutputFolder &output, int64_t stepsMade, double seconds) const {
+    int64_t stepsWithoutTargets = position.stepsWithoutTargets;
+    int64_t skippedSteps = position.skippedSteps;
     if (stepsWithoutTargets > 0)
       warn(stepsWithoutTargets, " of ", countOf(totalSteps, "step"), " had no targets");
     if (skippedSteps == totalSteps - stepsWithoutTargets && skippedSteps > 0)
@@ -259,7 +382,9 @@ private:
     else if (skippedSteps > 0)
       note("skipped ", skippedSteps, " of ", countOf(totalSteps, "step"),
            ", whose scaled gradients overflowed fp16");
-    printResult(concat("trained ", countOf(totalSteps, "step"), " in ", formatDuration(seconds),
+    printResult(concat("trained ", countOf(stepsMade, "step"),
+                       stepsMade < totalSteps ? concat(" more, to step ", totalSteps, ",") : "",
+                       " in ", formatDuration(seconds),
                        lastLoss ? concat(", loss ", *lastLoss) : "",
                        lastEvalLoss ? concat(", eval_loss ", *lastEvalLoss) : "", "; wrote ",
                        output.weightsPath(), " and ", output.metricsPath(), '\n'));
@@ -267,16 +392,16 @@ private:
 
   const Manifest &manifest;
   Device &device;
+  World &world;
   const Options &options;
   Program program;
   Split training;
   std::optional<Split> validation;
-  int64_t totalSteps;
+  Checkpointing checkpoints;
+  Position position;
+  int64_t totalSteps = 0;
   Schedule schedule;
   UpdateSettings updateSettings;
-  int64_t stepsWithoutTargets = 0;
-  /// These do not advance the schedule.
-  int64_t skippedSteps = 0;
   std::optional<float> lastLoss;
   std::optional<float> lastEvalLoss;
 };
@@ -298,7 +423,7 @@ void checkTrainingOptions(const Options &options) {
     throw InputError("there is nothing to train on; give --train_file");
   requireDataFile(options.text("train_file"));
   if (std::string path = options.text("init_from"); !path.empty())
-    requireReadableFile(path);
+    requireWeights(path);
   if (std::string path = options.text("validation_file"); !path.empty())
     requireDataFile(path);
   else if (options.text("eval_strategy") != "no" || options.flag("eval_on_start"))
@@ -306,10 +431,11 @@ void checkTrainingOptions(const Options &options) {
         options.subject(options.flag("eval_on_start") ? "eval_on_start" : "eval_strategy"),
         " asks for evaluation, which needs --validation_file");
   createSchedule(options, 1);
+  checkCheckpointOptions(options);
 }
 
-void train(const Manifest &manifest, Device &device, World &world, const Options &options) {
-  Trainer(manifest, device, world, options).run();
+int train(const Manifest &manifest, Device &device, World &world, const Options &options) {
+  return Trainer(manifest, device, world, options).run();
 }
 
 } // namespace trainc::runtime

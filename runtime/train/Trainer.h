@@ -10,7 +10,8 @@ namespace trainc::runtime {
 /// Finds the mistakes that need no program: missing files, and options that lack one another.
 void checkTrainingOptions(const Options &options);
 
-/// Runs a whole training, and leaves its results in `output_dir`.
-void train(const Manifest &manifest, Device &device, World &world, const Options &options);
+/// Runs a whole training, and leaves its results in `output_dir`. Gives the exit status: 0, or
+/// 128 plus the number of the signal that stopped it.
+int train(const Manifest &manifest, Device &device, World &world, const Options &options);
 
 } // namespace trainc::runtime

@@ -1,32 +1,31 @@
-// Moves parameters between safetensors files and the arena.
+// A model's starting weights, and its final ones.
 #pragma once
 
-#include "runtime/files/Safetensors.h"
-#include "runtime/program/Device.h"
-#include "runtime/program/Manifest.h"
+#include "runtime/checkpoint/DeviceTensor.h"
 
 namespace trainc::runtime {
 
-/// The file of `--init_from`, matched to a model's parameters.
+/// Stored tensors, matched to a model's parameters.
 class StartingWeights {
 public:
   /// Refuses a tensor that does not fit its parameter, and reports missing and unused ones.
-  StartingWeights(const std::string &path, std::span<const Parameter> parameters);
+  /// `origin` names the tensors' file or folder in messages.
+  StartingWeights(const std::string &origin, TensorSource tensors,
+                  std::span<const Parameter> parameters);
 
   bool coversEveryParameter() const { return isComplete; }
-  void copyTo(Device &device) const;
+  /// Of the first values of each tensor, by which ranks find out that their files differ.
+  std::string sampleChecksum() const;
+  /// Reads only the shard that this rank holds.
+  void copyTo(Device &device, int64_t shard) const;
 
 private:
-  /// The tensor under any of the parameter's names, or null.
-  const StoredTensor *match(const Parameter &parameter, std::vector<std::string> &unused) const;
-  bool equal(const StoredArray &first, const StoredArray &second) const;
-  void copy(const StoredArray &values, const Parameter &parameter, Device &device) const;
-
-  SafetensorsFile file;
-  std::vector<std::pair<const Parameter *, const StoredTensor *>> matches;
+  std::vector<std::pair<DeviceTensor, SourceTensor>> matches;
   bool isComplete = false;
 };
 
-void saveWeights(const std::string &path, std::span<const Parameter> parameters, Device &device);
+/// Every rank calls this, and rank 0 writes the file. No rank holds more than a piece at a time.
+void saveWeights(const std::string &path, std::span<const Parameter> parameters, Device &device,
+                 World &world);
 
 } // namespace trainc::runtime

@@ -122,21 +122,37 @@ TEST(Permutation, FavoursNoOrder) {
     EXPECT_NEAR(count, 1000, 120);
 }
 
+GlobalBatch batchOfStep(const Sampler &sampler, int64_t step) {
+  DataPosition position;
+  while (--step > 0)
+    sampler.take(position);
+  return sampler.take(position);
+}
+
+TEST(Sampler, GoesOnFromAnyPositionAtAnotherBatchSize) {
+  Sampler sampler{.examples = 11, .batchSize = 4, .dropsShortBatch = true, .seed = std::nullopt};
+  DataPosition position{.epoch = 1, .example = 5};
+  EXPECT_EQ(sampler.stepsBefore(position), 3);
+  EXPECT_THAT(sampler.take(position).examplesOf(0), ElementsAre(5, 6, 7, 8));
+  EXPECT_EQ(position.epoch, 2);
+  EXPECT_EQ(position.example, 0);
+}
+
 TEST(Sampler, AStepNeverRunsIntoTheNextEpoch) {
   Sampler sampler{.examples = 11, .batchSize = 2, .accumulationSteps = 4, .seed = std::nullopt};
   EXPECT_EQ(sampler.stepsPerEpoch(), 2);
-  GlobalBatch last = sampler.batchOfStep(2);
+  GlobalBatch last = batchOfStep(sampler, 2);
   EXPECT_EQ(last.microBatches(), 2);
   EXPECT_THAT(last.examplesOf(0), ElementsAre(8, 9));
   EXPECT_THAT(last.examplesOf(1), ElementsAre(10));
-  EXPECT_THAT(sampler.batchOfStep(3).examplesOf(0), ElementsAre(0, 1));
+  EXPECT_THAT(batchOfStep(sampler, 3).examplesOf(0), ElementsAre(0, 1));
   sampler.dropsShortBatch = true;
-  EXPECT_EQ(sampler.batchOfStep(2).size(), 2);
+  EXPECT_EQ(batchOfStep(sampler, 2).size(), 2);
 }
 
 TEST(Sampler, TheOrderDependsOnSeedAndEpochAlone) {
   auto orderOf = [](int64_t batchSize, int64_t seed, int64_t step) {
-    GlobalBatch batch = Sampler{12, batchSize, 12 / batchSize, false, seed}.batchOfStep(step);
+    GlobalBatch batch = batchOfStep({12, batchSize, 12 / batchSize, false, seed}, step);
     std::vector<int64_t> order;
     for (int64_t i = 0; i < batch.microBatches(); ++i)
       std::ranges::copy(batch.examplesOf(i), std::back_inserter(order));

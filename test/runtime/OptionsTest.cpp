@@ -128,9 +128,8 @@ TEST(Flags, ContradictionsAreRefused) {
 
 TEST(Flags, WhatIsNotAvailableIsRefusedUnlessNeutral) {
   for (const char *flags :
-       {"--label_smoothing_factor 0.1", "--num_processes 2", "--target cuda", "--save_steps 5",
-        "--resume_from_checkpoint true", "--use_peft", "--group_by_length", "--report_to wandb",
-        "--memory_limit 1GiB", "--gradient_checkpointing", "--lr_scheduler_type greedy"})
+       {"--label_smoothing_factor 0.1", "--parallelism_config_tp_size 2", "--distributed_type XLA",
+        "--group_by_length", "--report_to wandb", "--lr_scheduler_type greedy"})
     EXPECT_THAT(refusalOf(flags), mentions(split(flags, ' ')[0], "not available"));
   EXPECT_EQ(
       refusalOf("--mixed_precision no --bf16 false --num_processes 1 --save_strategy no "

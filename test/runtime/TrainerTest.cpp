@@ -232,13 +232,6 @@ TEST_F(Training, BadInputLeavesAnEarlierRunAlone) {
   EXPECT_EQ(contentsOf(metrics), "earlier");
 }
 
-TEST_F(Training, ALaunchersRanksDoNotTrainAlone) {
-  writeExamples({1}, {1});
-  setenv("WORLD_SIZE", "2", 1);
-  EXPECT_THAT(failureOf(""), mentions("WORLD_SIZE=2", "not available"));
-  unsetenv("WORLD_SIZE");
-}
-
 TEST_F(Training, TheOutputFolderIsCheckedFirst) {
   writeExamples({NAN}, {1});
   EXPECT_THAT(failureOf("--output_dir " + writeFile("file", "")), mentions("output_dir"));

@@ -1,6 +1,7 @@
 #include "runtime/train/Weights.h"
 #include "runtime/cpu/CpuDevice.h"
 #include "runtime/files/NarrowFloats.h"
+#include "runtime/train/WeightSource.h"
 #include "test/runtime/Support.h"
 
 #include <bit>
@@ -63,12 +64,12 @@ protected:
     std::string path =
         writeTensors("start.safetensors", {{"half", StoredType::F32, {3}, bytesOf(values)},
                                            {"scaled", StoredType::F32, {3}, bytesOf(values)}});
-    StartingWeights(path, manifest.parameters).copyTo(*device);
+    StartingWeights(path, openWeights(path), manifest.parameters).copyTo(*device, 0);
     return device->readScalar<float>(scaleOffset);
   }
 
   std::vector<float> saved(const std::string &name, StoredType type) {
-    saveWeights(pathOf("model.safetensors"), manifest.parameters, *device);
+    saveWeights(pathOf("model.safetensors"), manifest.parameters, *device, singleProcess());
     SafetensorsFile file(pathOf("model.safetensors"));
     const StoredArray &elements = file.find(name)->elements;
     EXPECT_EQ(elements.type, type);

@@ -7,7 +7,7 @@ using enum OptionType;
 // clang-format off
 void addOutputRows(Table &table) {
   table.group("Evaluation and output", {
-    Row("output_dir", Text, "trainer_output", "Gets model.safetensors and metrics.jsonl."),
+    Row("output_dir", Text, "trainer_output", "Gets model.safetensors, metrics.jsonl and the checkpoints."),
     Row("eval_strategy", Choice, "no", "When to evaluate, beside after the last step.")
         .among("no steps epoch").alias("evaluation_strategy"),
     Row("eval_steps", Number, "",
@@ -23,26 +23,33 @@ void addOutputRows(Table &table) {
     Row("disable_tqdm", Bool, "false", "Shows no progress bar on a terminal."),
   });
   table.group("Checkpoints", {
+    Row("save_strategy", Choice, "steps",
+        "When to save: steps and epoch do after the last step too; best at each lowest eval_loss.")
+        .among("no steps epoch best"),
+    Row("save_steps", Number, "500", "Steps between checkpoints; below 1, a share of all steps.")
+        .atMost(1e15),
+    Row("save_total_limit", Integer, "", "How many checkpoints to keep; the newest and the best always are."),
+    Row("save_only_model", Bool, "false", "Leaves out the optimizer's state, without which a run cannot resume."),
+    Row("enable_jit_checkpoint", Bool, "true", "Saves before stopping on SIGTERM or Ctrl-C."),
+    Row("resume_from_checkpoint", Text, "",
+        "A checkpoint's folder; or true for the newest whole one in --output_dir, if there is one."),
+    Row("ignore_data_skip", Bool, "false", "A resumed run starts its epoch again, and may have other data."),
+    Row("load_best_model_at_end", Bool, "false", "The final weights are the best checkpoint's."),
+    Row("metric_for_best_model", Choice, "", "Keeps the checkpoint in which it is lowest.")
+        .among("eval_loss=loss"),
+    Row("greater_is_better", Bool, "false", "The one metric is a loss, so true is refused.").only("false"),
     Row("fsdp_state_dict_type", Choice, "",
         "Whole tensors, or a file for each shard. Default: sharded under --fsdp_version 2, else full.")
         .among("FULL_STATE_DICT=1 SHARDED_STATE_DICT=LOCAL_STATE_DICT=2=3"),
     Row("fsdp_version", Integer, "1", "Sets that default; the keys of both versions are always obeyed.")
         .atLeast(1).atMost(2),
   });
-  table.withoutEffect("a run always replaces the two files that it writes in --output_dir", {
+  table.withoutEffect("a run writes safetensors and metrics.jsonl in --output_dir, over any earlier ones", {
     {"logging_dir", Text}, {"run_name", Text}, {"overwrite_output_dir", Bool},
     {"save_safetensors", Bool},
   });
   table.withoutEffect("a non-finite loss is never hidden", {{"logging_nan_inf_filter", Bool}});
   table.withoutEffect("--validation_file decides whether to evaluate", {{"do_eval", Bool}});
-  table.unavailable("saving and resuming checkpoints", {
-    Row("save_strategy", Choice, "no").among("no steps epoch best"),
-    {"save_steps", Number}, {"save_total_limit", Integer}, {"save_only_model", Bool, "false"},
-    Row("resume_from_checkpoint", Text).only("false no none"),
-    {"ignore_data_skip", Bool, "false"}, {"enable_jit_checkpoint", Bool, "false"},
-    {"load_best_model_at_end", Bool, "false"}, {"metric_for_best_model", Text},
-    {"greater_is_better", Bool},
-  });
   table.unavailable("reporting to a tracker or a hub",
               {Row("report_to", List).only("none"), {"push_to_hub", Bool, "false"}});
   table.unavailable("evaluation without training", {{"do_train", Bool, "true"}});

@@ -1,0 +1,154 @@
+#include "runtime/checkpoint/Record.h"
+
+#include "runtime/files/Checksum.h"
+
+#include <nlohmann/json.hpp>
+
+using nlohmann::json;
+
+namespace trainc::runtime {
+namespace {
+
+constexpr std::string_view formatName = "trainc checkpoint";
+constexpr int64_t formatVersion = 1;
+
+// Each `fields` lists the stored names of a struct's members once, for writing and for reading.
+
+void fields(DataPosition &position, auto &&field) {
+  field("epoch", position.epoch);
+  field("example", position.example);
+}
+
+void fields(Position &position, auto &&field) {
+  field("step", position.step);
+  field("updates", position.updates);
+  field("skipped_steps", position.skippedSteps);
+  field("steps_without_targets", position.stepsWithoutTargets);
+  field("data", position.data);
+  field("step_offset", position.stepOffset);
+  field("loss_scale", position.lossScale);
+  field("owes_evaluation", position.owesEvaluation);
+  field("best_step", position.bestStep);
+  field("best_loss", position.bestLoss);
+}
+
+void fields(RunSettings &settings, auto &&field) {
+  field("optimizer", settings.optimizer);
+  field("precision", settings.precision);
+  field("global_batch", settings.globalBatch);
+  field("examples", settings.examples);
+  field("data_xxh3", settings.dataChecksum);
+  field("seed", settings.seed);
+  field("order_seed", settings.orderSeed);
+}
+
+void fields(SavedFile &file, auto &&field) {
+  field("name", file.name);
+  field("bytes", file.bytes);
+  field("header_bytes", file.headerBytes);
+  field("header_xxh3", file.headerChecksum);
+  field("xxh3", file.checksum);
+}
+
+void fields(SavedTensors &tensors, auto &&field) {
+  field("files", tensors.files);
+  field("shapes", tensors.shapes);
+}
+
+void fields(CheckpointRecord &record, auto &&field) {
+  field("position", record.position);
+  field("settings", record.settings);
+  field("model", record.model);
+  field("state", record.state);
+}
+
+template <typename T>
+concept HasFields = requires(T value) { fields(value, [](const char *, auto &) {}); };
+
+template <typename T>
+concept IsOptional = std::same_as<T, std::optional<typename T::value_type>>;
+
+template <typename T>
+json encode(T &value) {
+  json node;
+  if constexpr (HasFields<T>) {
+    fields(value, [&](const char *name, auto &member) { node[name] = encode(member); });
+  } else if constexpr (IsOptional<T>) {
+    if (value)
+      node = *value;
+  } else if constexpr (std::same_as<T, std::vector<SavedFile>>) {
+    node = json::array();
+    for (SavedFile &file : value)
+      node.push_back(encode(file));
+  } else {
+    node = value;
+  }
+  return node;
+}
+
+template <typename T>
+void decode(const json &node, T &value) {
+  if constexpr (HasFields<T>) {
+    fields(value, [&](const char *name, auto &member) { decode(node.at(name), member); });
+  } else if constexpr (IsOptional<T>) {
+    if (!node.is_null())
+      decode(node, value.emplace());
+  } else if constexpr (std::same_as<T, std::vector<SavedFile>>) {
+    for (const json &item : node)
+      decode(item, value.emplace_back());
+  } else {
+    node.get_to(value);
+  }
+}
+
+/// A glob in the precision's flags need not be UTF-8.
+std::string dump(const json &node, int indent = -1) {
+  return node.dump(indent, ' ', false, json::error_handler_t::replace);
+}
+
+} // namespace
+
+std::string serializeRecord(const CheckpointRecord &record) {
+  CheckpointRecord copy = record;
+  json root = encode(copy);
+  root["format"] = formatName;
+  root["version"] = formatVersion;
+  root["xxh3"] = Checksum::of(dump(root));
+  return dump(root, 1) + '\n';
+}
+
+CheckpointRecord parseRecord(std::string_view text, const std::string &path) {
+  json root = json::parse(text, nullptr, false);
+  if (!root.is_object())
+    throw DamagedCheckpoint(path, " is cut short, or is not JSON");
+  if (root["format"] != formatName || !root["version"].is_number_integer())
+    throw DamagedCheckpoint(path, " is not the record of a trainc checkpoint");
+  if (root["version"] > formatVersion)
+    throw InputError(path, " has the format version ", root["version"].dump(),
+                     ", and this trainc reads up to ", formatVersion, "; use a newer one");
+  json checksum = root["xxh3"];
+  root.erase("xxh3");
+  if (checksum != Checksum::of(dump(root)))
+    throw DamagedCheckpoint(path, " does not match its checksum");
+
+  CheckpointRecord record;
+  try {
+    decode(root, record);
+  } catch (const json::exception &error) {
+    throw DamagedCheckpoint(path, " has a missing or wrong field: ", error.what());
+  }
+  return record;
+}
+
+std::string serializeFiles(const std::vector<SavedFile> &files) {
+  std::vector<SavedFile> copy = files;
+  return dump(encode(copy));
+}
+
+std::vector<SavedFile> parseFiles(std::string_view text) {
+  std::vector<SavedFile> files;
+  decode(json::parse(text), files);
+  return files;
+}
+
+} // namespace trainc::runtime

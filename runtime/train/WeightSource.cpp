@@ -1,0 +1,21 @@
+#include "runtime/train/WeightSource.h"
+
+#include "runtime/checkpoint/Checkpoint.h"
+
+namespace trainc::runtime {
+
+TensorSource openWeights(const std::string &path) {
+  if (isCheckpoint(path)) {
+    Checkpoint checkpoint(path);
+    checkpoint.verifyModel();
+    return checkpoint.model();
+  }
+  return tensorsOf(std::make_shared<const SafetensorsFile>(path));
+}
+
+void requireWeights(const std::string &path) {
+  if (!isCheckpoint(path))
+    requireReadableFile(path);
+}
+
+} // namespace trainc::runtime
