@@ -4,8 +4,11 @@ find_library(TRAINC_YAML_CPP libyaml-cpp.a REQUIRED)
 add_library(trainc_manifest STATIC program/Manifest.cpp program/Origin.cpp)
 target_link_libraries(trainc_manifest PRIVATE nlohmann_json::nlohmann_json)
 
+add_subdirectory(cuda)
+
 # Built for any x86-64, so that a binary can say which instructions a processor lacks.
 add_library(trainc_runtime STATIC
+  $<TARGET_OBJECTS:trainc_cuda_runtime>
   checkpoint/Checkpoint.cpp
   checkpoint/CheckpointStore.cpp
   checkpoint/DeviceTensor.cpp
@@ -38,6 +41,7 @@ add_library(trainc_runtime STATIC
   options/Precision.cpp
   options/Resolver.cpp
   options/Sharding.cpp
+  options/Target.cpp
   options/table/DataRows.cpp
   options/table/LaunchRows.cpp
   options/table/LoraRows.cpp

@@ -1,9 +1,11 @@
 // The `main` of every training binary.
 #include "runtime/cpu/CpuDevice.h"
+#include "runtime/cuda/CudaDevice.h"
 #include "runtime/options/BuildOptions.h"
 #include "runtime/options/CommandLine.h"
 #include "runtime/options/Help.h"
 #include "runtime/options/OptionChecks.h"
+#include "runtime/options/Target.h"
 #include "runtime/support/Console.h"
 #include "runtime/support/Error.h"
 #include "runtime/train/Trainer.h"
@@ -14,12 +16,22 @@ using namespace trainc::runtime;
 extern const char originBegin[] asm("_binary_trainc_origin_start");
 extern const char originEnd[] asm("_binary_trainc_origin_end");
 
+static std::unique_ptr<Device> createDevice(const Manifest &manifest, const Options &options,
+                                            World &world) {
+  if (manifest.cudaArch != 0)
+    return createCudaDevice(manifest, {trainc_cuda_image, trainc_constants},
+                            {gpuIdsOf(options), options.flag("full_determinism")}, world);
+  return createCpuDevice(manifest, {trainc_kernels, trainc_constants},
+                         static_cast<int>(options.integer("threads")), world);
+}
+
 /// What each rank does.
 static int runRank(const Manifest &manifest, const Options &options, World &world) {
-  std::unique_ptr<Device> device =
-      createCpuDevice(manifest, {trainc_kernels, trainc_constants},
-                      static_cast<int>(options.integer("threads")), world);
+  std::unique_ptr<Device> device = createDevice(manifest, options, world);
   printMessage("target " + device->describe());
+  for (const TextList &lines : {manifest.notes, device->notes()})
+    for (const std::string &line : lines)
+      note(line);
   reportIdleOptions(options);
   return train(manifest, *device, world, options);
 }

@@ -1,9 +1,9 @@
 #include "runtime/options/BuildOptions.h"
 
-#include "runtime/cpu/Processor.h"
 #include "runtime/options/CommandLine.h"
 #include "runtime/options/Precision.h"
 #include "runtime/options/Sharding.h"
+#include "runtime/options/Target.h"
 #include "runtime/support/Error.h"
 
 #include <algorithm>
@@ -33,7 +33,8 @@ struct Topic {
 } // namespace
 
 static constexpr std::array topics = {Topic{decidesPrecision, resolvePrecision},
-                                      Topic{decidesSharding, resolveSharding}};
+                                      Topic{decidesSharding, resolveSharding},
+                                      Topic{decidesTarget, resolveTarget}};
 
 static bool belongsToTopic(const Option &option) {
   return std::ranges::any_of(topics, [&](const Topic &topic) { return topic.decides(option); });
@@ -47,12 +48,6 @@ Options resolveProgramOptions(const Options &options) {
     if (option.effect != OptionEffect::Program || belongsToTopic(option))
       continue;
     OptionValue value = sortedIfList(options.value(option.name));
-    if (option.name == "target" && isAuto(value))
-      value = std::string("cpu");
-    if (option.name == "cpu_arch" && isAuto(value)) {
-      requireCpuArch("avx2");
-      value = std::string(quickestCpuArch());
-    }
     if (!std::holds_alternative<std::monostate>(value))
       resolved.add(option, {value, ""});
   }
@@ -122,9 +117,17 @@ static void findChange(const Topic &topic, const Options &built, const Options &
       askToRebuild(join(changed.empty() ? given : changed, " with "), fixed, wanted));
 }
 
+/// To a binary, `auto` means what it was built for.
+static Options withoutAutoTarget(Options given) {
+  for (const Option &option : optionTable())
+    if (decidesTarget(option) && isAuto(given.value(option.name)))
+      given.remove(option.name);
+  return given;
+}
+
 Options applyToBuild(const Options &built, const Options &given) {
   Options merged = built;
-  merged.override(given);
+  merged.override(withoutAutoTarget(given));
   TextList mistakes;
   for (const auto &[option, setting] : given.settings()) {
     OptionValue fixed = built.value(option->name);

@@ -1,8 +1,8 @@
 #include "runtime/options/OptionChecks.h"
 
-#include "runtime/options/BuildOptions.h"
 #include "runtime/options/Precision.h"
 #include "runtime/options/Sharding.h"
+#include "runtime/options/Target.h"
 #include "runtime/support/Console.h"
 #include "runtime/support/Error.h"
 
@@ -35,6 +35,7 @@ static void findContradictions(const Options &options, TextList &mistakes) {
   try {
     resolvePrecision(options);
     resolveSharding(options);
+    resolveTarget(options);
   } catch (const InputError &error) {
     mistakes.emplace_back(error.what());
   }
@@ -84,11 +85,13 @@ std::vector<IdleOption> findIdleOptions(const Options &options) {
     idleIf(option->effect == OptionEffect::None, {option->name}, option->help);
   for (const IdleOption &unused : resolvePrecision(options).idle)
     idleIf(true, {unused.option->name}, unused.reason);
+  ResolvedOptions target = resolveTarget(options);
+  for (const IdleOption &unused : target.idle)
+    idleIf(true, {unused.option->name}, unused.reason);
   ResolvedOptions sharding = resolveSharding(options);
   for (const IdleOption &unused : sharding.idle)
     idleIf(true, {unused.option->name}, unused.reason);
-  if (sharding.options.flag("fsdp_offload_params") &&
-      resolveProgramOptions(options).text("target") == "cpu") {
+  if (sharding.options.flag("fsdp_offload_params") && target.options.text("target") == "cpu") {
     for (std::string_view name :
          {"fsdp_offload_params", "offload_optimizer_device", "offload_param_device"})
       idleIf(options.value(name) != optionNamed(name).defaultValue(), {name},

@@ -7,6 +7,7 @@
 
 namespace trainc::runtime {
 
+inline constexpr std::string_view targetGroup = "Machine";
 inline constexpr std::string_view precisionGroup = "Precision";
 inline constexpr std::string_view shardingGroup = "Sharding and recompute";
 

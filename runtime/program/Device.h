@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace trainc::runtime {
 
@@ -20,6 +21,8 @@ public:
 
   /// As in `cpu (avx512, 8 threads)`.
   virtual std::string describe() const = 0;
+  /// What the user should know of how this device runs the program.
+  virtual std::vector<std::string> notes() const { return {}; }
 
   virtual void run(std::string_view entry) = 0;
   /// The caller may reuse the bytes at once.

@@ -1,8 +1,8 @@
 #include "tools/driver/Build.h"
 
-#include "runtime/cpu/Processor.h"
 #include "runtime/options/BuildOptions.h"
 #include "runtime/options/OptionChecks.h"
+#include "runtime/options/Target.h"
 #include "runtime/support/Console.h"
 #include "runtime/support/Error.h"
 #include "tools/driver/BinaryCache.h"
@@ -21,13 +21,12 @@ void require(CompileStatus status) {
 }
 
 void announce(const Options &program, std::string_view action, const std::string &model) {
-  printMessage(concat("target ", program.text("target"), " (", program.text("cpu_arch"),
-                      "): ", action, ' ', model));
+  printMessage(concat("target ", describeTarget(program), ": ", action, ' ', model));
 }
 
 std::string findOrBuild(const Model &model, const Options &given, Purpose purpose) {
   Options program = resolveProgramOptions(given);
-  requireCpuArch(program.text("cpu_arch"));
+  checkMachine(given);
   CompileOptions options = toCompileOptions(model.path, program);
   options.sampling = purpose == Purpose::Sampling;
   std::string settings =

@@ -1,6 +1,7 @@
 #include "tools/driver/CompileOptions.h"
 
 #include "runtime/options/BuildOptions.h"
+#include "runtime/options/Target.h"
 
 using namespace trainc::runtime;
 
@@ -112,6 +113,15 @@ static ShardOptions toShardOptions(const Options &options) {
   return sharding;
 }
 
+static std::optional<CudaOptions> toCudaOptions(const Options &options) {
+  if (options.text("target") != "cuda")
+    return std::nullopt;
+  return CudaOptions{.arch = cudaArchOf(options),
+                     .tf32 = options.flag("tf32"),
+                     .fastAccumulation = options.flag("fp8_fast_accum") &&
+                                         options.text("fp8_recipe") != "blockwise"};
+}
+
 CompileOptions toCompileOptions(const std::string &model, const Options &embedded) {
   TextMap defines = embedded.map("defines");
   return {
@@ -131,6 +141,7 @@ CompileOptions toCompileOptions(const std::string &model, const Options &embedde
       .recompute = embedded.flag("gradient_checkpointing"),
       .deterministic = embedded.flag("full_determinism"),
       .cpuArch = cpuArchNamed(embedded.text("cpu_arch")),
+      .cuda = toCudaOptions(embedded),
       .buildOptions = serializeOptions(embedded),
   };
 }

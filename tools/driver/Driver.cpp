@@ -1,6 +1,7 @@
 #include "tools/driver/Driver.h"
 
 #include "compiler/Compile.h"
+#include "runtime/cuda/Gpus.h"
 #include "runtime/files/AtomicFile.h"
 #include "runtime/options/BuildOptions.h"
 #include "runtime/options/CommandLine.h"
@@ -54,6 +55,14 @@ void requireStage(const std::string &stage) {
                    "; the stages are ", join(stages()), isKnown ? "" : suggest(stage, stages()));
 }
 
+void requireStageOfTarget(const std::string &stage, bool isCuda) {
+  if (stage == (isCuda ? "asm" : "ptx"))
+    throw InputError("--emit ", stage, " is no stage of the target ", isCuda ? "cuda" : "cpu",
+                     "; give --emit ", isCuda ? "ptx, or --target cpu" : "asm, or --target cuda");
+  if (isCuda && (stage.empty() || stage == "llvm" || stage == "ptx"))
+    requireCudaBuild();
+}
+
 void build(std::span<const std::string> words) {
   CommandLine command = parseCommandLine(words, {.takesModel = true, .ownFlags = {"-o", "--emit"}});
   Options &given = command.options;
@@ -74,6 +83,7 @@ void build(std::span<const std::string> words) {
 
   Options embedded = resolveBuildOptions(given);
   CompileOptions options = toCompileOptions(model.path, embedded);
+  requireStageOfTarget(stage, options.cuda.has_value());
   if (stage.empty())
     announce(embedded, "compiling", command.model);
   reportIdleOptions(given);

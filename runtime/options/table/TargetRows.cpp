@@ -6,19 +6,21 @@ using enum OptionType;
 
 // clang-format off
 void addTargetRows(Table &table) {
-  table.group("Machine", {
-    Row("target", Choice, "auto", "Where to train; auto is the CPU.")
-        .among("auto cpu cuda").only("auto cpu").changesProgram(),
+  table.group(targetGroup, {
+    Row("target", Choice, "auto", "Where to train; auto is CUDA where a GPU is usable or the options ask for one.")
+        .among("auto cpu cuda").changesProgram(),
+    Row("use_cpu", Bool, "false", "Makes --target auto the CPU.").alias("cpu").changesProgram(),
     Row("cpu_arch", Choice, "auto", "The instructions to use; auto is the quickest here.")
         .among("auto=native avx2=x86-64-v3 avx512=x86-64-v4 avx512_bf16").changesProgram(),
     Row("threads", Integer, "0", "0 is one for each CPU that affinity and the cgroup quota allow.")
         .atMost(4096).alias("num_cpu_threads_per_process"),
+    Row("cuda_arch", Choice, "auto", "The GPU to build for; auto is this machine's, else sm_90.")
+        .among("auto=native sm_80 sm_86 sm_89 sm_90 sm_100 sm_103 sm_120 sm_121").changesProgram(),
+    Row("gpu_ids", List, "", "The visible GPUs that this machine's ranks take in turn: all, or numbers."),
+    Row("tf32", Bool, "false", "Lets a GPU round the operands of f32 products to TF32.").changesProgram(),
+    Row("fp8_fast_accum", Bool, "true", "Lets a GPU sum the forward FP8 products with fewer bits than f32.")
+        .changesProgram(),
   });
-  table.withoutEffect("training runs on this machine's CPU", {
-    Row("use_cpu", Bool).alias("cpu"), {"gpu_ids", List},
-  });
-  table.withoutEffect("the CPU has no TF32 products", {{"tf32", Bool}});
-  table.unavailable("CUDA", {{"cuda_arch", Text}});
 }
 // clang-format on
 

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "runtime/program/Launches.h"
+
+#include <cudnn.h>
+
+#include <memory>
+#include <span>
+#include <stdexcept>
+
+namespace trainc::runtime::cuda {
+
+/// One attention call as a graph of cuDNN's front end, with the plan that runs it. The front end is
+/// slow to compile, so nothing else includes it.
+class AttentionGraph {
+public:
+  /// Says why cuDNN cannot run an attention.
+  struct NoEngine : std::runtime_error {
+    using std::runtime_error::runtime_error;
+  };
+
+  /// Hands over the opened libcudnn, before any graph is built.
+  static void useLibrary(void *handle);
+
+  AttentionGraph(const Attention &attention, cudnnHandle_t handle, int64_t arch,
+                 bool deterministic);
+
+  int64_t workspaceBytes() const { return workspaceSize; }
+
+  /// On the handle's stream.
+  void enqueue(std::span<std::byte *const> arguments, std::byte *workspace) const;
+
+private:
+  class Builder;
+
+  cudnnHandle_t handle;
+  std::shared_ptr<Builder> builder;
+  int64_t workspaceSize = 0;
+};
+
+} // namespace trainc::runtime::cuda

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "runtime/cuda/Resources.h"
+#include "runtime/program/Launches.h"
+
+#include <array>
+#include <span>
+
+namespace trainc::runtime::cuda {
+
+/// The streams that launches name.
+class Streams {
+public:
+  using Enqueue = std::function<void(const Launch &, CUstream)>;
+
+  Streams();
+
+  CUstream operator[](Stream stream) const { return streams[static_cast<size_t>(stream)].get(); }
+
+  /// A graph of the launches and their waits, which `enqueue` puts on their streams one by one. It
+  /// must neither allocate nor synchronise.
+  Owned<CUgraphExec> capture(std::span<const Launch> launches, const Enqueue &enqueue) const;
+
+private:
+  void enqueueAll(std::span<const Launch> launches, const Enqueue &enqueue,
+                  std::vector<Owned<CUevent>> &events) const;
+
+  std::array<Owned<CUstream>, 3> streams;
+};
+
+} // namespace trainc::runtime::cuda
