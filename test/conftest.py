@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("bigram", "measure", "probe")
+pytest.register_assert_rewrite("bigram", "measure", "probe", "tiny")
 
 
 @pytest.fixture(scope="session", autouse=True)
