@@ -40,7 +40,7 @@ string(REPLACE "==" "-" frontend ${frontend})
 set(frontendFolders $ENV{XDG_CACHE_HOME}/trainc-dev/${frontend} $ENV{HOME}/.cache/trainc-dev/${frontend})
 
 set(includeFolders)
-foreach(name cuda cuda_runtime_api cublasLt cudnn nccl cudnn_frontend)
+foreach(name cuda cuda_runtime_api cublasLt cudnn nvrtc nccl cudnn_frontend)
   string(TOUPPER TRAINC_${name}_INCLUDE_DIR folder)
   find_path(${folder} ${name}.h HINTS ${TRAINC_CUDA_ROOT} ${frontendFolders} PATH_SUFFIXES include)
   if(${folder})

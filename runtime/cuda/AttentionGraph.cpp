@@ -15,18 +15,18 @@ namespace trainc::runtime::cuda {
 /// Declares the tensors in the order of a launch's arguments. The first has the id 1.
 class AttentionGraph::Builder {
 public:
-  Builder(const Attention &attention, int64_t arch, bool deterministic) : attention(attention) {
+  Builder(const Attention &attention, const Target &target) : attention(attention) {
     bool isBf16 = attention.type == ElementType::BF16;
     graph.set_io_data_type(isBf16 ? fe::DataType_t::BFLOAT16 : fe::DataType_t::HALF)
         .set_intermediate_data_type(fe::DataType_t::FLOAT)
         .set_compute_data_type(fe::DataType_t::FLOAT)
-        .set_sm_version(static_cast<int32_t>(arch));
+        .set_sm_version(static_cast<int32_t>(target.arch));
 
     Tensor query = input("query", queryShape);
     Tensor key = input("key", keyShape);
     Tensor value = input("value", valueShape);
     if (attention.backward)
-      buildBackward(query, key, value, deterministic);
+      buildBackward(query, key, value, target.deterministic);
     else
       buildForward(query, key, value);
   }
@@ -111,18 +111,24 @@ private:
 
 void AttentionGraph::useLibrary(void *handle) { fe::cudnn_dlhandle = handle; }
 
-AttentionGraph::AttentionGraph(const Attention &attention, cudnnHandle_t handle, int64_t arch,
-                               bool deterministic)
-    : handle(handle), builder(std::make_shared<Builder>(attention, arch, deterministic)) {
+AttentionGraph::AttentionGraph(const Attention &attention, const Target &target)
+    : handle(target.handle), builder(std::make_shared<Builder>(attention, target)) {
   auto require = [](fe::error_t status) {
     if (status.is_bad())
       throw NoEngine(status.get_message());
   };
   fe::graph::Graph &graph = builder->graph;
   try {
+    if (!target.properties.empty()) {
+      auto properties = std::make_shared<fe::DeviceProperties>();
+      require(properties->deserialize({target.properties.begin(), target.properties.end()}));
+      graph.set_device_properties(properties);
+    }
     require(graph.validate());
     require(graph.build_operation_graph(handle));
     require(graph.create_execution_plans({fe::HeurMode_t::A, fe::HeurMode_t::FALLBACK}));
+    if (target.deterministic)
+      graph.deselect_numeric_notes({fe::NumericalNote_t::NONDETERMINISTIC});
     require(graph.check_support());
     require(graph.build_plans(fe::BuildPlanPolicy_t::HEURISTICS_CHOICE));
     require(graph.get_workspace_size(workspaceSize));

@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <stdexcept>
+#include <string_view>
 
 namespace trainc::runtime::cuda {
 
@@ -19,11 +20,19 @@ public:
     using std::runtime_error::runtime_error;
   };
 
+  struct Target {
+    cudnnHandle_t handle = nullptr;
+    int64_t arch = 0;
+    /// Whether the backward pass must give the same bits on every run.
+    bool deterministic = false;
+    /// In place of a handle, cuDNN's JSON form of a GPU. Such a plan is compiled, but cannot run.
+    std::string_view properties = {};
+  };
+
   /// Hands over the opened libcudnn, before any graph is built.
   static void useLibrary(void *handle);
 
-  AttentionGraph(const Attention &attention, cudnnHandle_t handle, int64_t arch,
-                 bool deterministic);
+  AttentionGraph(const Attention &attention, const Target &target);
 
   int64_t workspaceBytes() const { return workspaceSize; }
 

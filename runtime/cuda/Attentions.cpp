@@ -21,8 +21,20 @@ std::string Cudnn::describe(int status) const {
   return cudnnGetErrorString.unchecked(static_cast<cudnnStatus_t>(status));
 }
 
-Attentions::Attentions(CUstream stream, int64_t arch, bool deterministic)
-    : arch(arch), deterministic(deterministic) {
+static constexpr std::string_view nvrtcRemedy =
+    "install the CUDA 13 toolkit or `pip install 'nvidia-cuda-nvrtc==13.*'`, or add its folder to "
+    "LD_LIBRARY_PATH";
+
+// cuDNN and NVRTC ask for these two by name, and outside the loader's path find only what is open.
+Nvrtc::Nvrtc() : Library("NVRTC", "libnvrtc.so.13", nvrtcRemedy) {
+  int major = 0;
+  int minor = 0;
+  nvrtcVersion(&major, &minor);
+  Library builtins("NVRTC's built-ins", concat("libnvrtc-builtins.so.", major, '.', minor),
+                   nvrtcRemedy);
+}
+
+Attentions::Attentions(CUstream stream, int64_t arch, bool deterministic) {
   // The front end opens this itself, but knows fewer places, and would prefer CUDA 12's.
   Library cudart("the CUDA runtime", "libcudart.so.13",
                  "install the CUDA 13 toolkit or `pip install 'nvidia-cuda-runtime==13.*'`, or add "
@@ -32,6 +44,7 @@ Attentions::Attentions(CUstream stream, int64_t arch, bool deterministic)
 
   handle = create(cudnn.cudnnCreate, cudnn.cudnnDestroy);
   cudnn.cudnnSetStream(handle.get(), stream);
+  target = {handle.get(), arch, deterministic};
 }
 
 static std::string describe(const Attention &attention) {
@@ -46,7 +59,7 @@ std::optional<std::string> Attentions::plan(const Attention &attention,
   if (std::ranges::any_of(arguments, [](Argument argument) { return argument.offset % 16 != 0; }))
     return describe(attention) + " (an operand is not aligned to 16 bytes)";
   try {
-    graphs.try_emplace(&attention, attention, handle.get(), arch, deterministic);
+    graphs.try_emplace(&attention, attention, target);
     return std::nullopt;
   } catch (const AttentionGraph::NoEngine &error) {
     std::string_view why = trim(error.what());

@@ -3,6 +3,8 @@
 #include "runtime/cuda/AttentionGraph.h"
 #include "runtime/cuda/Resources.h"
 
+#include <nvrtc.h>
+
 #include <map>
 
 namespace trainc::runtime::cuda {
@@ -16,6 +18,13 @@ struct Cudnn final : Library {
   TRAINC_IMPORT(cudnnCreate);
   TRAINC_IMPORT(cudnnDestroy);
   TRAINC_IMPORT(cudnnSetStream);
+};
+
+/// cuDNN compiles its attention kernels with it.
+struct Nvrtc final : Library {
+  Nvrtc();
+
+  TRAINC_IMPORT(nvrtcVersion);
 };
 
 /// Runs `Attention`s through cuDNN, on one stream.
@@ -34,9 +43,9 @@ public:
 
 private:
   Cudnn cudnn;
+  Nvrtc nvrtc;
   Owned<cudnnHandle_t> handle;
-  int64_t arch;
-  bool deterministic;
+  AttentionGraph::Target target;
   std::map<const Attention *, AttentionGraph> graphs;
 };
 

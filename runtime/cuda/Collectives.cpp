@@ -21,17 +21,30 @@ std::string Nccl::describe(int status) const {
                 detail && *detail ? concat(" (", trim(detail), ')') : "");
 }
 
+static bool isLoopback(std::string_view address) {
+  return address.starts_with("127.") || address == "::1";
+}
+
 Collectives::Collectives(const Mesh &mesh, World &world) : mesh(mesh), world(world) {
   // NCCL would otherwise listen on an outward interface even within one machine.
-  if (world.localSize() == world.size())
+  std::vector<std::string> addresses = world.allGather(world.address());
+  if (world.localSize() == world.size() || std::ranges::all_of(addresses, isLoopback))
     setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/0);
 }
 
 Collectives::~Collectives() {
   // Destroying waits for the other ranks, which may be gone.
   bool aborts = hasFailed || std::uncaught_exceptions() > 0;
+  if (!aborts) {
+    for (const auto &[members, communicator] : communicators)
+      nccl.ncclCommDestroy.unchecked(communicator);
+    return;
+  }
+  // All at once, as each abort waits for graphs that may be stuck in another communicator.
+  nccl.ncclGroupStart.unchecked();
   for (const auto &[members, communicator] : communicators)
-    (aborts ? nccl.ncclCommAbort : nccl.ncclCommDestroy).unchecked(communicator);
+    nccl.ncclCommAbort.unchecked(communicator);
+  nccl.ncclGroupEnd.unchecked();
 }
 
 Collectives::Members Collectives::membersOf(Group group) const {

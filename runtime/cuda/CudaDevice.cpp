@@ -20,18 +20,22 @@ namespace {
 
 using namespace cuda;
 
-/// A launcher may show each rank only its own GPU, so what counts is that no two have the same.
+/// The ranks that see the same GPUs take them in turn. A launcher may also show each rank only its
+/// own, or start several groups of ranks on one machine.
 Gpu chooseGpu(const CudaSettings &settings, World &world) {
   std::vector<Gpu> gpus = findGpus(settings.gpuIds);
-  Gpu gpu = gpus[world.localRank() % gpus.size()];
+  std::string seen;
+  for (const Gpu &gpu : gpus)
+    seen += gpu.uuid;
+  std::vector<std::string> views = world.allGather(seen);
+  Gpu gpu = gpus[std::count(views.begin(), views.begin() + world.rank(), seen) % gpus.size()];
+
   std::vector<std::string> taken = world.allGather(gpu.uuid);
-  for (int64_t other = 0; other < world.size(); ++other)
-    if (other != world.rank() && taken[other] == gpu.uuid &&
-        world.machineOf(other) == world.machineOf(world.rank()))
-      throw RunError("each rank needs a GPU of its own, but ranks ", std::min(other, world.rank()),
-                     " and ", std::max(other, world.rank()), " would share one: this machine runs ",
-                     countOf(world.localSize(), "rank"), " and offers ",
-                     countOf(std::ssize(gpus), "GPU"),
+  for (int64_t other = 0; other < world.rank(); ++other)
+    if (taken[other] == gpu.uuid)
+      throw RunError("each rank needs a GPU of its own, but ranks ", other, " and ", world.rank(),
+                     " would share one: this machine offers ", countOf(std::ssize(gpus), "GPU"),
+                     " to ", countOf(std::ranges::count(views, seen), "rank"),
                      "; check num_processes, gpu_ids and CUDA_VISIBLE_DEVICES");
   return gpu;
 }

@@ -51,6 +51,8 @@ ScaleMode lookUp(Scaling scaling) {
 
 bool isEightBit(const Gemm &gemm) { return byteWidth(gemm.lhs.type) == 1; }
 
+int64_t batchBytes(const Matrix &matrix) { return matrix.batchStride * byteWidth(matrix.type); }
+
 std::string describe(const Matrix &matrix) {
   return concat(matrix.transposed ? "transposed " : "", lookUp(matrix.type).name,
                 lookUp(matrix.scaling).name, " (stride ", matrix.rowStride, ')');
@@ -76,9 +78,9 @@ void set(const Setter &setter, Object object, Attribute attribute, std::type_ide
 
 } // namespace
 
-/// A launch's arguments under cuBLASLt's names.
-struct Matmuls::Operands {
-  Operands(const Gemm &gemm, std::span<std::byte *const> arguments) {
+/// The arguments of one call, under cuBLASLt's names.
+struct Matmuls::Call {
+  Call(const Gemm &gemm, std::span<std::byte *const> arguments) : batches(gemm.batches) {
     if (std::ssize(arguments) != 3 + 2 * isEightBit(gemm) + gemm.bias.has_value() + gemm.hasAddend)
       throw std::logic_error(concat(arguments.size(), " arguments for ", describe(gemm)));
     auto next = arguments.begin();
@@ -94,10 +96,26 @@ struct Matmuls::Operands {
     d = arguments.back();
   }
 
+  /// Some of the library's kernels count batches on a grid axis, which ends at 65535.
+  static std::vector<Call> allFor(const Gemm &gemm, std::span<std::byte *const> arguments) {
+    constexpr int64_t mostBatches = 32768;
+    std::vector<Call> calls;
+    for (int64_t first = 0; first < gemm.batches; first += mostBatches) {
+      Call &call = calls.emplace_back(gemm, arguments);
+      call.batches = std::min(mostBatches, gemm.batches - first);
+      call.a += first * batchBytes(gemm.rhs);
+      call.b += first * batchBytes(gemm.lhs);
+      call.c += first * batchBytes(gemm.result);
+      call.d += first * batchBytes(gemm.result);
+    }
+    return calls;
+  }
+
+  Key key(const Gemm &gemm) const { return {&gemm, batches, alignments(gemm)}; }
+
   Alignments alignments(const Gemm &gemm) const {
     auto of = [&](const void *address, const Matrix &matrix) {
-      return alignmentOf(address,
-                         gemm.batches > 1 ? matrix.batchStride * byteWidth(matrix.type) : 0);
+      return alignmentOf(address, batches > 1 ? batchBytes(matrix) : 0);
     };
     return {of(a, gemm.rhs), of(b, gemm.lhs), of(c, gemm.result), of(d, gemm.result),
             alignmentOf(bias)};
@@ -114,6 +132,7 @@ struct Matmuls::Operands {
           throw std::logic_error(concat("an operand of ", describe(gemm), " is misaligned"));
   }
 
+  int64_t batches;
   std::byte *a = nullptr;
   std::byte *b = nullptr;
   /// D itself, where there is no addend.
@@ -182,11 +201,10 @@ Owned<cublasLtMatrixLayout_t> Matmuls::describeMatrix(const Matrix &matrix, int6
   return layout;
 }
 
-void Matmuls::setPointers(cublasLtMatmulDesc_t operation, const Operands &operands) const {
-  for (auto [attribute, address] :
-       {std::pair{CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, operands.aScale},
-        {CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, operands.bScale},
-        {CUBLASLT_MATMUL_DESC_BIAS_POINTER, operands.bias}})
+void Matmuls::setPointers(cublasLtMatmulDesc_t operation, const Call &call) const {
+  for (auto [attribute, address] : {std::pair{CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, call.aScale},
+                                    {CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, call.bScale},
+                                    {CUBLASLT_MATMUL_DESC_BIAS_POINTER, call.bias}})
     if (address)
       set<const void *>(lt.cublasLtMatmulDescSetAttribute, operation, attribute, address);
 }
@@ -223,32 +241,33 @@ cublasLtMatmulAlgo_t Matmuls::chooseAlgorithm(const Gemm &gemm, const Plan &plan
 }
 
 bool Matmuls::plan(const Gemm &gemm, std::span<std::byte *const> arguments) {
-  Operands operands(gemm, arguments);
-  operands.verify(gemm);
-  Alignments alignments = operands.alignments(gemm);
-  if (plans.contains({&gemm, alignments}))
-    return false;
-
-  Plan plan{describeOperation(gemm), describeMatrix(gemm.rhs, gemm.k, gemm.n, gemm.batches),
-            describeMatrix(gemm.lhs, gemm.m, gemm.k, gemm.batches),
-            describeMatrix(gemm.result, gemm.m, gemm.n, gemm.batches)};
-  // The heuristic looks at these addresses.
-  setPointers(plan.operation.get(), operands);
-  plan.algorithm = chooseAlgorithm(gemm, plan, alignments);
-  plans.emplace(std::pair(&gemm, alignments), std::move(plan));
-  return true;
+  size_t known = plans.size();
+  for (const Call &call : Call::allFor(gemm, arguments)) {
+    call.verify(gemm);
+    if (plans.contains(call.key(gemm)))
+      continue;
+    Plan plan{describeOperation(gemm), describeMatrix(gemm.rhs, gemm.k, gemm.n, call.batches),
+              describeMatrix(gemm.lhs, gemm.m, gemm.k, call.batches),
+              describeMatrix(gemm.result, gemm.m, gemm.n, call.batches)};
+    // The heuristic looks at these addresses.
+    setPointers(plan.operation.get(), call);
+    plan.algorithm = chooseAlgorithm(gemm, plan, call.alignments(gemm));
+    plans.emplace(call.key(gemm), std::move(plan));
+  }
+  return plans.size() > known;
 }
 
 void Matmuls::enqueue(const Gemm &gemm, std::span<std::byte *const> arguments, std::byte *workspace,
                       CUstream stream) const {
-  Operands operands(gemm, arguments);
-  const Plan &plan = plans.at({&gemm, operands.alignments(gemm)});
-  setPointers(plan.operation.get(), operands);
   float alpha = 1;
   float beta = gemm.hasAddend ? 1 : 0;
-  lt.cublasLtMatmul(handle.get(), plan.operation.get(), &alpha, operands.a, plan.a.get(),
-                    operands.b, plan.b.get(), &beta, operands.c, plan.d.get(), operands.d,
-                    plan.d.get(), &plan.algorithm, workspace, workspaceBytes, stream);
+  for (const Call &call : Call::allFor(gemm, arguments)) {
+    const Plan &plan = plans.at(call.key(gemm));
+    setPointers(plan.operation.get(), call);
+    lt.cublasLtMatmul(handle.get(), plan.operation.get(), &alpha, call.a, plan.a.get(), call.b,
+                      plan.b.get(), &beta, call.c, plan.d.get(), call.d, plan.d.get(),
+                      &plan.algorithm, workspace, workspaceBytes, stream);
+  }
 }
 
 } // namespace trainc::runtime::cuda

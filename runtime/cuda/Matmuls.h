@@ -51,9 +51,12 @@ public:
                CUstream stream) const;
 
 private:
-  struct Operands;
+  struct Call;
   /// Of A, B, C, D and the bias.
   using Alignments = std::array<uint32_t, 5>;
+
+  /// With the number of batches in a call.
+  using Key = std::tuple<const Gemm *, int64_t, Alignments>;
 
   struct Plan {
     Owned<cublasLtMatmulDesc_t> operation;
@@ -67,13 +70,13 @@ private:
   Owned<cublasLtMatmulDesc_t> describeOperation(const Gemm &gemm) const;
   Owned<cublasLtMatrixLayout_t> describeMatrix(const Matrix &matrix, int64_t rows, int64_t columns,
                                                int64_t batches) const;
-  void setPointers(cublasLtMatmulDesc_t operation, const Operands &operands) const;
+  void setPointers(cublasLtMatmulDesc_t operation, const Call &call) const;
   cublasLtMatmulAlgo_t chooseAlgorithm(const Gemm &gemm, const Plan &plan,
                                        const Alignments &alignments) const;
 
   CublasLt lt;
   Owned<cublasLtHandle_t> handle;
-  std::map<std::pair<const Gemm *, Alignments>, Plan> plans;
+  std::map<Key, Plan> plans;
 };
 
 } // namespace trainc::runtime::cuda
