@@ -154,6 +154,7 @@ TEST(Config, AOneProcessAccelerateFileWorks) {
                                 "fsdp_config: {}\n"
                                 "deepspeed_config: {}\n"
                                 "gpu_ids: 0\n"
+                                "use_cpu: true\n"
                                 "main_process_ip: null\n"
                                 "main_process_port: ''\n"
                                 "num_processes: 1\n"
