@@ -1,5 +1,6 @@
 add_executable(trainc_runtime_tests
   BinaryCacheTest.cpp
+  CheckpointTest.cpp
   CpuTest.cpp
   DataTest.cpp
   FilesTest.cpp

@@ -56,6 +56,14 @@ protected:
     return values;
   }
 
+  std::vector<int64_t> savedSteps() const {
+    std::vector<int64_t> steps;
+    for (int64_t step = 0; step < 20; ++step)
+      if (std::filesystem::exists(pathOf(concat("out/checkpoint-", step))))
+        steps.push_back(step);
+    return steps;
+  }
+
   double weight(const std::string &name = "w") {
     float value = 0;
     SafetensorsFile(pathOf("out/model.safetensors"))
@@ -240,6 +248,77 @@ TEST_F(Training, TheOutputFolderIsCheckedFirst) {
               mentions("would replace"));
   writeFile("out/model.safetensors/inside", "");
   EXPECT_THAT(failureOf(""), mentions("model.safetensors", "a folder"));
+}
+
+TEST_F(Training, CheckpointsAreSavedWhenAsked) {
+  writeExamples({1, 1, 1}, {1, 1, 1});
+  auto stepsWith = [&](const std::string &flags) {
+    std::filesystem::remove_all(pathOf("out"));
+    run("--per_device_train_batch_size 1 --max_steps 7 " + flags);
+    return savedSteps();
+  };
+  EXPECT_THAT(stepsWith(""), ElementsAre(7));
+  EXPECT_THAT(stepsWith("--save_strategy no"), testing::IsEmpty());
+  EXPECT_THAT(stepsWith("--save_strategy epoch"), ElementsAre(3, 6, 7));
+  EXPECT_THAT(stepsWith("--save_steps 0.5"), ElementsAre(4, 7));
+  EXPECT_THAT(stepsWith("--save_steps 2 --save_total_limit 2"), ElementsAre(6, 7));
+}
+
+TEST_F(Training, TheBestCheckpointIsKeptAndLoaded) {
+  // w is 0.8 to the power of the step, and the evaluation is best where that is nearest to 1/2.
+  writeExamples({1}, {0});
+  std::string flags = "--max_steps 6 --eval_strategy epoch --validation_file " +
+                      writeExamples({2}, {1}, "eval.safetensors");
+  run(flags + " --save_steps 1 --save_total_limit 1 --load_best_model_at_end");
+  EXPECT_THAT(savedSteps(), ElementsAre(3, 6));
+  EXPECT_THAT(weight(), near(0.512));
+  std::filesystem::remove_all(pathOf("out"));
+  run(flags + " --save_strategy best");
+  EXPECT_THAT(savedSteps(), ElementsAre(1, 2, 3));
+  EXPECT_THAT(failureOf("--load_best_model_at_end"), mentions("--eval_strategy"));
+}
+
+TEST_F(Training, AResumedRunDropsLaterLinesAndAppends) {
+  std::string flags = concat("--per_device_train_batch_size 1 --max_steps 5 --save_steps 2 ",
+                             "--adam_beta1 0.5 --eval_strategy steps --eval_steps 2 ",
+                             "--validation_file ", writeExamples({1, 2, 3}, {0, 0, 0}));
+  EXPECT_THAT(run(flags + " --resume_from_checkpoint true"), mentions("starts afresh"));
+  std::vector<double> losses = series("loss");
+  std::vector<double> evalLosses = series("eval_loss");
+  for (const std::string &from : {pathOf("out/checkpoint-2"), pathOf("out"), std::string("true")}) {
+    std::ofstream(pathOf("out/metrics.jsonl"), std::ios::app) << R"({"step": 6, "lo)";
+    EXPECT_THAT(run(concat(flags, " --resume_from_checkpoint ", from)), mentions("resuming"));
+    EXPECT_THAT(series("step"), ElementsAre(1, 2, 2, 3, 4, 4, 5, 5));
+    EXPECT_EQ(series("loss"), losses);
+    EXPECT_EQ(series("eval_loss"), evalLosses);
+  }
+}
+
+TEST_F(Training, AnotherGlobalBatchGoesOnAtTheNextExample) {
+  writeExamples({1, 2, 3, 4, 5}, {0, 0, 0, 0, 0});
+  run("--learning_rate 0 --per_device_train_batch_size 1 --max_steps 3");
+  EXPECT_THAT(run("--learning_rate 0 --per_device_train_batch_size 2 --max_steps -1 "
+                  "--num_train_epochs 2 --resume_from_checkpoint true"),
+              mentions("was 1 and is now 2"));
+  EXPECT_THAT(series("loss"), ElementsAre(1, 4, 9, 20.5, 2.5, 12.5, 25));
+}
+
+TEST_F(Training, AResumeThatCannotBeRightIsRefused) {
+  writeExamples({1, 2}, {0, 0});
+  run("--max_steps 2");
+  std::string resume = "--resume_from_checkpoint true --max_steps ";
+  EXPECT_THAT(failureOf(resume + "1"), mentions("step 2", "--max_steps"));
+  EXPECT_THAT(failureOf(resume + "3 --optim sgd"), mentions("adamw_torch", "sgd"));
+  EXPECT_THAT(failureOf("--resume_from_checkpoint absent"), mentions("absent", "no folder"));
+  writeExamples({1, 3}, {0, 0});
+  EXPECT_THAT(failureOf(resume + "3"), mentions("other data", "--ignore_data_skip"));
+  EXPECT_THAT(series("step"), ElementsAre(1, 2));
+
+  run(resume + "3 --ignore_data_skip --save_only_model");
+  double trained = weight();
+  EXPECT_THAT(failureOf(resume + "4"), mentions("--save_only_model", "--init_from"));
+  run("--learning_rate 0 --init_from " + pathOf("out/checkpoint-3"));
+  EXPECT_EQ(weight(), trained);
 }
 
 } // namespace
