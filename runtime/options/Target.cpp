@@ -140,12 +140,11 @@ std::string describeTarget(const Options &resolved) {
 }
 
 std::vector<int64_t> gpuIdsOf(const Options &options) {
-  TextList words = options.list("gpu_ids");
+  std::string list = join(options.list("gpu_ids"), ",");
   // accelerate's wizard shows its default as `[all]`, and keeps the brackets of those who copy
   // that.
-  for (std::string &word : words)
-    std::erase_if(word, [](char letter) { return letter == '[' || letter == ']'; });
-  std::erase(words, "");
+  std::erase_if(list, [](char letter) { return letter == '[' || letter == ']' || letter == ' '; });
+  TextList words = split(list, ',');
   if (words.size() == 1 && lowercase(words.front()) == "all")
     return {};
   std::vector<int64_t> ordinals;
@@ -153,7 +152,7 @@ std::vector<int64_t> gpuIdsOf(const Options &options) {
     std::optional<int64_t> ordinal = parseInteger(word);
     if (!ordinal || *ordinal < 0 || std::ranges::count(ordinals, *ordinal) > 0)
       throw InputError(options.subject("gpu_ids"), " takes all, or different numbers such as 0,1, ",
-                       "not '", join(words, ","), "'");
+                       "not '", list, "'");
     ordinals.push_back(*ordinal);
   }
   return ordinals;

@@ -118,8 +118,7 @@ static std::optional<CudaOptions> toCudaOptions(const Options &options) {
     return std::nullopt;
   return CudaOptions{.arch = cudaArchOf(options),
                      .tf32 = options.flag("tf32"),
-                     .fastAccumulation = options.flag("fp8_fast_accum") &&
-                                         options.text("fp8_recipe") != "blockwise"};
+                     .fastAccumulation = options.flag("fp8_fast_accum")};
 }
 
 CompileOptions toCompileOptions(const std::string &model, const Options &embedded) {
