@@ -7,6 +7,7 @@ add_executable(trainc_runtime_tests
   OptionsTest.cpp
   PrecisionTest.cpp
   ScheduleTest.cpp
+  ShardingTest.cpp
   ToyProgram.cpp
   TrainerTest.cpp
   WeightsTest.cpp)
