@@ -111,12 +111,13 @@ private:
 
 void AttentionGraph::useLibrary(void *handle) { fe::cudnn_dlhandle = handle; }
 
+static void require(fe::error_t status) {
+  if (status.is_bad())
+    throw AttentionGraph::NoEngine(status.get_message());
+}
+
 AttentionGraph::AttentionGraph(const Attention &attention, const Target &target)
     : handle(target.handle), builder(std::make_shared<Builder>(attention, target)) {
-  auto require = [](fe::error_t status) {
-    if (status.is_bad())
-      throw NoEngine(status.get_message());
-  };
   fe::graph::Graph &graph = builder->graph;
   try {
     if (!target.properties.empty()) {
@@ -130,8 +131,15 @@ AttentionGraph::AttentionGraph(const Attention &attention, const Target &target)
     if (target.deterministic)
       graph.deselect_numeric_notes({fe::NumericalNote_t::NONDETERMINISTIC});
     require(graph.check_support());
-    require(graph.build_plans(fe::BuildPlanPolicy_t::HEURISTICS_CHOICE));
-    require(graph.get_workspace_size(workspaceSize));
+  } catch (const fe::cudnnException &error) {
+    throw NoEngine(error.what());
+  }
+}
+
+void AttentionGraph::compile() {
+  try {
+    require(builder->graph.build_plans(fe::BuildPlanPolicy_t::HEURISTICS_CHOICE));
+    require(builder->graph.get_workspace_size(workspaceSize));
   } catch (const fe::cudnnException &error) {
     throw NoEngine(error.what());
   }

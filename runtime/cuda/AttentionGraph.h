@@ -25,14 +25,18 @@ public:
     int64_t arch = 0;
     /// Whether the backward pass must give the same bits on every run.
     bool deterministic = false;
-    /// In place of a handle, cuDNN's JSON form of a GPU. Such a plan is compiled, but cannot run.
+    /// In place of a handle, cuDNN's JSON form of a GPU. Nothing can be compiled for it.
     std::string_view properties = {};
   };
 
   /// Hands over the opened libcudnn, before any graph is built.
   static void useLibrary(void *handle);
 
+  /// Finds the engines that support it. This and `compile` throw `NoEngine`.
   AttentionGraph(const Attention &attention, const Target &target);
+
+  /// Builds the best engine's kernels, which takes seconds.
+  void compile();
 
   int64_t workspaceBytes() const { return workspaceSize; }
 

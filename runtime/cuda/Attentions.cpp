@@ -59,7 +59,8 @@ std::optional<std::string> Attentions::plan(const Attention &attention,
   if (std::ranges::any_of(arguments, [](Argument argument) { return argument.offset % 16 != 0; }))
     return describe(attention) + " (an operand is not aligned to 16 bytes)";
   try {
-    graphs.try_emplace(&attention, attention, target);
+    if (auto [entry, isNew] = graphs.try_emplace(&attention, attention, target); isNew)
+      entry->second.compile();
     return std::nullopt;
   } catch (const AttentionGraph::NoEngine &error) {
     std::string_view why = trim(error.what());

@@ -8,6 +8,7 @@ add_executable(trainc_runtime_tests
   PrecisionTest.cpp
   ScheduleTest.cpp
   ShardingTest.cpp
+  TargetTest.cpp
   ToyProgram.cpp
   TrainerTest.cpp
   WeightsTest.cpp)
@@ -17,4 +18,11 @@ target_compile_options(trainc_runtime_tests PRIVATE -O0)
 target_compile_definitions(trainc_runtime_tests PRIVATE TRAINC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_precompile_headers(trainc_runtime_tests PRIVATE <gmock/gmock.h> <filesystem> <fstream>)
 target_link_libraries(trainc_runtime_tests PRIVATE trainc_binaries trainc_compile_options GTest::gmock_main)
+if(TRAINC_HAS_CUDA)
+  find_library(TRAINC_CUDA_STUB libcuda.so HINTS ${TRAINC_CUDA_ROOT}
+               PATH_SUFFIXES lib64/stubs lib/stubs REQUIRED)
+  target_sources(trainc_runtime_tests PRIVATE CudaLibrariesTest.cpp)
+  target_compile_definitions(trainc_runtime_tests PRIVATE TRAINC_CUDA_STUB="${TRAINC_CUDA_STUB}")
+  target_link_libraries(trainc_runtime_tests PRIVATE trainc_cuda_headers)
+endif()
 gtest_discover_tests(trainc_runtime_tests DISCOVERY_MODE PRE_TEST)
