@@ -1,5 +1,5 @@
 // Violations, and the counters that a process leaves behind for tests to read.
-#include "test/simulator/Device.h"
+#include "test/simulator/driver/Call.h"
 
 #include <unistd.h>
 
@@ -18,11 +18,9 @@ struct Counters {
   std::map<std::string, int64_t, std::less<>> values;
 };
 
-/// Never destroyed, as the device's threads may count while the process exits.
-Counters &counters() {
-  static auto *instance = new Counters;
-  return *instance;
-}
+Counters &counters() { return the<Counters>(); }
+
+} // namespace
 
 [[gnu::destructor]] void writeReport() {
   const char *folder = std::getenv("TRAINC_SIM_REPORT");
@@ -40,8 +38,6 @@ Counters &counters() {
   if (!file.flush())
     std::fprintf(stderr, "simulated GPU: cannot write the report %s\n", path.c_str());
 }
-
-} // namespace
 
 void violation(std::string_view rule, std::string_view detail) {
   std::string message =
