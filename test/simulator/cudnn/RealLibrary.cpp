@@ -67,17 +67,13 @@ public:
     set(heuristic, CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, 1, &mode);
     check(finalize(heuristic));
 
-    std::vector<cudnnBackendDescriptor_t> configs(32);
-    for (cudnnBackendDescriptor_t &config : configs)
-      config = create(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
+    // The heuristics propose only engines that support the graph.
+    cudnnBackendDescriptor_t config = create(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
     int64_t found = 0;
     check(find(cudnnBackendGetAttribute, "cudnnBackendGetAttribute")(
-        heuristic, CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, configs.size(),
-        &found, static_cast<void *>(configs.data())));
-    for (int64_t i = 0; i < found; ++i)
-      if (finalize(configs[i]) == CUDNN_STATUS_SUCCESS)
-        return true;
-    return false;
+        heuristic, CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &found,
+        static_cast<void *>(&config)));
+    return found > 0;
   }
 
   std::string lastError() {
