@@ -21,7 +21,8 @@ ROOT = PACKAGE.parents[1]
 LIMIT_MIB = 48
 
 SCRIPT = """#!/bin/sh
-PYTHONPATH=$(dirname "$0")${PYTHONPATH:+:$PYTHONPATH} exec "${PYTHON:-python3}" -B -m gpu_kit.run "$@"
+export PYTHONPATH="$(dirname "$0")${PYTHONPATH:+:$PYTHONPATH}"
+exec "${PYTHON:-python3}" -B -m gpu_kit.run "$@"
 """
 
 

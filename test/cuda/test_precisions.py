@@ -1,0 +1,72 @@
+"""Each precision, recipe and architecture gives the CPU's results, by the path that it should."""
+
+import pytest
+
+from gpu_kit.checks import CHECKS
+
+MICRO_BATCHES, LINEAR_LAYERS, ATTENTIONS = 4, 7, 2
+
+# The kind of the forward and input-gradient products, then any other kind that may run.
+PRODUCTS = {
+    "f32": ["f32"],
+    "tf32": ["tf32"],
+    "bf16": ["bf16"],
+    "fp16": ["f16"],
+    "bf16-params": ["bf16"],
+    "bf16-master": ["bf16"],
+    "tensorwise": ["fp8.scalar"],
+    # Transformer Engine's recipes evaluate in bf16.
+    "delayed": ["fp8.scalar", "bf16"],
+    "rowwise": ["fp8.row"],
+    "rowwise_with_gw_hp": ["fp8.row", "bf16"],
+    "blockwise": ["fp8.block", "bf16"],
+    "msamp-o1": ["fp8.scalar"],
+    "msamp-o2": ["fp8.scalar"],
+}
+
+
+def assert_path(run, check):
+    products = run.calls("cublas.")
+    products.pop("fast_accumulation", None)
+    assert products.keys() == set(PRODUCTS[check])
+    passes = 2 if check == "rowwise_with_gw_hp" else 3
+    assert products[PRODUCTS[check][0]] >= passes * LINEAR_LAYERS * MICRO_BATCHES
+    if check in ("f32", "tf32"):
+        assert not run.calls("cudnn.")
+    else:
+        assert run.counts["cudnn.forward"] > run.counts["cudnn.backward"]
+        assert run.counts["cudnn.backward"] >= ATTENTIONS * MICRO_BATCHES
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_each_precision_matches_the_cpu(bench, check):
+    run = bench.run(bench.build(check))
+    bench.assert_matches_cpu(run, check)
+    assert_path(run, check)
+
+
+@pytest.mark.parametrize(("arch", "check"), [(80, "bf16"), (89, "tensorwise"), (100, "delayed")])
+def test_each_architecture_matches_the_cpu(bench, arch, check):
+    run = bench.run(bench.build(check, arch), {"arch": arch})
+    assert f"sm_{arch}" in run.messages
+    bench.assert_matches_cpu(run, check)
+    assert_path(run, check)
+
+
+def test_only_forward_products_accumulate_fast(bench):
+    counts = bench.run(bench.build("tensorwise")).counts
+    assert 0 < counts["cublas.fast_accumulation"] < counts["cublas.fp8.scalar"] / 2
+
+
+def test_clipping_matches_the_cpu(bench):
+    run = bench.run(bench.build("f32"), max_grad_norm=0.1)
+    assert min(run.result.metrics["grad_norm"]) > 0.1
+    bench.assert_matches_cpu(run, "f32", max_grad_norm=0.1)
+
+
+@pytest.mark.parametrize(
+    ("ran", "expected"), [("bf16", "tensorwise"), ("tensorwise", "rowwise"), ("tf32", "f32")]
+)
+def test_the_comparison_tells_precisions_apart(bench, ran, expected):
+    with pytest.raises(AssertionError, match="probe"):
+        bench.assert_matches_cpu(bench.run(bench.build(ran)), expected)

@@ -1,0 +1,20 @@
+"""Two GPUs of one machine give what two CPU ranks do."""
+
+import pytest
+
+SHARDED = {"num_processes": 2, "distributed_type": "FSDP", "gradient_accumulation_steps": 1}
+
+
+@pytest.mark.parametrize(
+    ("check", "options"),
+    [("f32", {}), ("tensorwise", {"fp8_enable_fsdp_float8_all_gather": True})],
+    ids=["f32", "gathered_in_fp8"],
+)
+def test_sharded_training_matches_the_cpu(bench, check, options):
+    run = bench.run(bench.build(check, **SHARDED, **options))
+    assert run.calls("nccl")
+    bench.assert_matches_cpu(run, check, **SHARDED, **options)
+
+
+def test_two_ranks_do_not_share_a_gpu(bench):
+    assert "a GPU of its own" in bench.fail(bench.build("f32", **SHARDED), {"devices": 1})
