@@ -207,9 +207,6 @@ cublasStatus_t cublasLtDestroy(cublasLtHandle_t lightHandle) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
-// The parameters follow this project's naming, and not the header's.
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-
 cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle,
                                               cublasLtMatmulDesc_t operation,
                                               cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t b,
@@ -278,5 +275,3 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
   });
   return CUBLAS_STATUS_SUCCESS;
 }
-
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

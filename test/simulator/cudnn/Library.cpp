@@ -185,7 +185,6 @@ const char *cudnnGetErrorString(cudnnStatus_t status) {
                                               : "CUDNN_UNKNOWN_STATUS";
 }
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 void cudnnGetLastErrorString(char *message, size_t capacity) {
   std::snprintf(message, capacity, "%s", std::exchange(lastError, "").c_str());
 }

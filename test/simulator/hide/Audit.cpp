@@ -6,13 +6,9 @@
 #include <cstdlib>
 #include <cstring>
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-
 unsigned la_version(unsigned version) { return version; }
 
 char *la_objsearch(const char *name, uintptr_t * /*cookie*/, unsigned /*stage*/) {
   const char *hidden = std::getenv("TRAINC_SIM_HIDDEN");
   return hidden && std::strstr(name, hidden) ? nullptr : const_cast<char *>(name);
 }
-
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
