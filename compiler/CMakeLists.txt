@@ -7,6 +7,7 @@ trainc_mlir_library(trainc_compiler
     batch/BatchAxes.cpp
     batch/CutBatch.cpp
     batch/ExampleFlow.cpp
+    batch/ExpandBatchNorm.cpp
     batch/ExpandRandom.cpp
     codegen/Arithmetic.cpp
     codegen/Code.cpp
@@ -33,12 +34,17 @@ trainc_mlir_library(trainc_compiler
     grad/BuildInit.cpp
     grad/BuildUpdate.cpp
     grad/ChunkLoss.cpp
+    graph/AddLora.cpp
     graph/Band.cpp
     graph/CastPatterns.cpp
     graph/CheckIndices.cpp
     graph/Evaluate.cpp
+    graph/FoldUniform.cpp
     graph/Freeze.cpp
+    graph/Layers.cpp
+    graph/NarrowFrozen.cpp
     graph/RaiseAttention.cpp
+    graph/RaiseFunctions.cpp
     graph/Simplify.cpp
     graph/SliceRows.cpp
     precision/Autocast.cpp

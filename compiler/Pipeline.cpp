@@ -24,6 +24,9 @@ static void addCleanUp(OpPassManager &functions) {
 }
 
 static void addGraphPasses(OpPassManager &passes, const CompileOptions &options) {
+  if (const std::optional<LoraOptions> &lora = options.lora)
+    passes.addPass(
+        createAddLora({lora->rank, lora->alpha, lora->dropout, llvm::to_vector(lora->targets)}));
   passes.addPass(createFreeze({llvm::to_vector(options.freeze)}));
 }
 
@@ -31,9 +34,12 @@ static void addAutocastPasses(OpPassManager &passes, const CompileOptions &optio
   // First, while the ops still carry the marks of the batch axes.
   passes.addPass(createCutBatch({options.batchSize, options.evalBatchSize,
                                  options.accumulationSteps, !options.averageTokens}));
+  passes.addPass(createExpandBatchNorm());
   passes.addPass(createExpandRandom());
   OpPassManager &functions = passes.nest<func::FuncOp>();
+  functions.addPass(createFoldUniform());
   addCleanUp(functions);
+  functions.addPass(createRaiseFunctions());
   functions.addPass(createRaiseAttention());
   addCleanUp(functions);
   passes.addPass(createCheckIndices());
@@ -49,6 +55,8 @@ static void addGradPasses(OpPassManager &passes, const CompileOptions &options) 
   passes.addPass(createBuildGradients({options.accumulationSteps > 1, scalesLoss}));
   passes.addPass(createBuildUpdate({options.optimizer, scalesLoss}));
   passes.addPass(createBuildInit());
+  if (options.lora)
+    passes.addPass(createNarrowFrozen());
   if (options.precision.master == FloatFormat::Bf16)
     passes.addPass(createNarrowState({.bf16 = true}));
   addCleanUp(passes.nest<func::FuncOp>());

@@ -38,6 +38,7 @@ trainc_mlir_library(trainc_frontend
     ops/Arithmetic.cpp
     ops/Attention.cpp
     ops/Conversions.cpp
+    ops/Convolution.cpp
     ops/Creation.cpp
     ops/Einsum.cpp
     ops/Emitter.cpp
@@ -48,12 +49,14 @@ trainc_mlir_library(trainc_frontend
     ops/Losses.cpp
     ops/Math.cpp
     ops/Ordering.cpp
+    ops/Pooling.cpp
     ops/Products.cpp
     ops/Reductions.cpp
     ops/Rules.cpp
     ops/Subscript.cpp
     ops/Table.cpp
     ops/Views.cpp
+    ops/Windows.cpp
     support/Error.cpp
     syntax/Ast.cpp
     syntax/Lexer.cpp

@@ -82,4 +82,15 @@ std::optional<int64_t> batchAxisOf(Operation *op) {
 
 int64_t batchSizeOf(func::FuncOp model) { return shapeOf(model.getArgument(0)).front(); }
 
+Value markRealRows(TensorBuilder &b, ArrayRef<int64_t> shape, int64_t axis, int64_t run,
+                   int64_t batch, Value rows) {
+  if (run == 0)
+    run = shape[axis] / batch;
+  int64_t inner = run * llvm::product_of(shape.drop_front(axis + 1));
+  int64_t outer = llvm::product_of(shape) / inner / batch;
+  Value row = b.iota(batch);
+  Value real = b.compare(Predicate::Lt, row, b.broadcast(rows, batch));
+  return b.reshape(b.spread(real, {outer, batch, inner}, {0, 2}), shape);
+}
+
 } // namespace trainc

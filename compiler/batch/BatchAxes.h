@@ -1,7 +1,7 @@
 // Marks what in a graph follows the batch size.
 #pragma once
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "dialects/nn/Builder.h"
 
 namespace trainc {
 
@@ -11,7 +11,7 @@ inline constexpr llvm::StringLiteral batchAxisAttrName = "nn.batch_axis";
 inline constexpr llvm::StringLiteral batchPowerAttrName = "nn.batch_power";
 /// On an op, or a whole function, that depends on the batch size in any other way.
 inline constexpr llvm::StringLiteral batchOpaqueAttrName = "nn.batch_opaque";
-/// On a random op whose axis holds several stacked batches: see `Share::run`.
+/// On a random op or a batch norm whose axis holds several stacked batches: see `Share::run`.
 inline constexpr llvm::StringLiteral batchRunAttrName = "nn.batch_run";
 /// On an entry point: the rows that it takes.
 inline constexpr llvm::StringLiteral batchSizeAttrName = "nn.batch_size";
@@ -31,5 +31,10 @@ std::optional<int64_t> batchAxisOf(mlir::Operation *op);
 
 /// The size of the inputs' first axis.
 int64_t batchSizeOf(mlir::func::FuncOp model);
+
+/// Whether each element belongs to one of the first `rows` examples of a micro-batch of `batch`.
+/// See `Share` for `axis` and `run`.
+mlir::Value markRealRows(nn::TensorBuilder &b, llvm::ArrayRef<int64_t> shape, int64_t axis,
+                         int64_t run, int64_t batch, mlir::Value rows);
 
 } // namespace trainc

@@ -72,8 +72,8 @@ private:
       cut(op, copied);
     b.setInsertionPoint(main.front().getTerminator());
 
-    // The random ops keep their axis, by which they number their elements.
-    if (!cuts || !isa<RandomOp, DropoutMaskOp>(op))
+    // Random ops number their elements along their axis, and batch norms leave out filler.
+    if (!cuts || !isa<RandomOp, DropoutMaskOp, BatchNormOp>(op))
       copied->setDiscardableAttrs(b.getDictionaryAttr({}));
     if (auto power = op->getAttrOfType<IntegerAttr>(batchPowerAttrName); power && cuts)
       return {scaleByExamples(cast<FillOp>(copied), power.getInt())};
@@ -88,7 +88,7 @@ private:
         result.setType(resized(result, *axis));
       if (auto slice = dyn_cast<SliceOp>(copied); slice && slice.getAxis() == *axis)
         slice.setStart(resized(slice.getStart()));
-      if (int64_t run = isa<RandomOp, DropoutMaskOp>(op) ? runOfUsers(op) : 0;
+      if (int64_t run = runToMark(op);
           run != 0 && run * phase.batch != shapeOf(copied->getResult(0))[*axis])
         copied->setAttr(batchRunAttrName, b.getI64IntegerAttr(run));
       return;
@@ -106,6 +106,12 @@ private:
       for (unsigned index = isa<SelectOp>(op) ? 1 : 0; index < op->getNumOperands(); ++index)
         copied->setOperand(index, asTerm(op->getOperand(index)));
     }
+  }
+
+  int64_t runToMark(Operation *op) const {
+    if (isa<BatchNormOp>(op))
+      return flow.shareOf(op->getResult(0)).run;
+    return isa<RandomOp, DropoutMaskOp>(op) ? runOfUsers(op) : 0;
   }
 
   /// The run of the first tensor of examples that the result of `op` meets element by element, or
@@ -132,15 +138,7 @@ private:
 
   /// See `Share` for `axis` and `run`.
   Value maskFiller(Value tensor, int64_t axis, int64_t run) {
-    ArrayRef<int64_t> shape = shapeOf(tensor);
-    if (run == 0)
-      run = shape[axis] / phase.batch;
-    int64_t inner = run * llvm::product_of(shape.drop_front(axis + 1));
-    int64_t outer = elementCount(tensor) / inner / phase.batch;
-
-    Value row = b.iota(phase.batch);
-    Value real = b.compare(Predicate::Lt, row, b.broadcast(realRows(), phase.batch));
-    Value mask = b.reshape(b.spread(real, {outer, phase.batch, inner}, {0, 2}), shape);
+    Value mask = markRealRows(b, shapeOf(tensor), axis, run, phase.batch, realRows());
     return b.select(mask, tensor, 0.0);
   }
 

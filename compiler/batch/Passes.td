@@ -27,3 +27,13 @@ def ExpandRandom : Pass<"nn-expand-random", "::mlir::ModuleOp"> {
     compute again. In the evaluation entries dropout keeps everything.
   }];
 }
+
+def ExpandBatchNorm : Pass<"nn-expand-batch-norm", "::mlir::ModuleOp"> {
+  let summary = "Replaces batch norms with ordinary ops, and sums the changes to their buffers";
+  let description = [{
+    `micro` normalises by the moments of the real rows of its micro-batch, and adds to an
+    `increment` for each running average. Each micro-batch's part is faded by the number of those
+    that follow it in the global batch, so the sum is what taking them in turn gives, on any number
+    of ranks. The other entry points normalise by the running averages, where there are any.
+  }];
+}

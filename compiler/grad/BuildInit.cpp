@@ -51,7 +51,7 @@ struct BuildInitPass : trainc::impl::BuildInitBase<BuildInitPass> {
         Value isZero = b.compare(Predicate::Eq, b.positions(shape, 0), static_cast<double>(*row));
         values = b.select(isZero, 0.0, values);
       }
-      write(b, parameter, values);
+      write(b, parameter, b.cast(values, declaredType(parameter).getElementType()));
     }
   }
 };

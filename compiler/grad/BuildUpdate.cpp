@@ -21,6 +21,14 @@ public:
           return state.getRole() == Role::Gradient;
         })) {}
 
+  /// Comes after `build`, so that a step that overflows leaves the buffers too as they are.
+  void moveBuffer(StateOp increment) {
+    auto buffer = program.lookup<ParameterOp>(increment.getLabel());
+    b.setLoc(buffer.getLoc());
+    Value present = read(b, buffer);
+    store(buffer, b.add(present, b.cast(read(b, increment), elementTypeOf(present))));
+  }
+
   void build(Optimizer optimizer) {
     if (gradients.empty())
       return;
@@ -144,7 +152,13 @@ private:
 struct BuildUpdatePass : trainc::impl::BuildUpdateBase<BuildUpdatePass> {
   using Base::Base;
 
-  void runOnOperation() override { UpdateBuilder(getOperation(), scaleLoss).build(optimizer); }
+  void runOnOperation() override {
+    UpdateBuilder update(getOperation(), scaleLoss);
+    update.build(optimizer);
+    for (StateOp state : llvm::to_vector(getOperation().getOps<StateOp>()))
+      if (state.getRole() == Role::Increment)
+        update.moveBuffer(state);
+  }
 };
 
 } // namespace

@@ -63,8 +63,8 @@ private:
       return visitProduct(op, own);
     if (auto read = dyn_cast<ReadOp>(op)) {
       own.fromData = !program.lookup<ParameterOp>(read.getSymbol());
-      own.parameter = own.fromData ? StringAttr() : read.getSymbolAttr().getAttr();
-      own.width = !own.fromData && castParameters ? Width::Narrow : Width::Wide;
+      own.parameter = isParameter(read) ? read.getSymbolAttr().getAttr() : StringAttr();
+      own.width = own.parameter && castParameters ? Width::Narrow : Width::Wide;
     } else {
       own.width = biased.contains(op) ? Width::Narrow : widthOf(op);
     }
@@ -156,7 +156,8 @@ private:
 
   bool isParameter(Value tensor) const {
     auto read = dyn_cast_if_present<ReadOp>(originOf(tensor));
-    return read && program.lookup<ParameterOp>(read.getSymbol());
+    auto parameter = read ? program.lookup<ParameterOp>(read.getSymbol()) : ParameterOp();
+    return parameter && !parameter.getBuffer();
   }
 
   /// The weight is a parameter, or else a function of parameters that meets data.

@@ -1,4 +1,5 @@
 #include "compiler/Passes.h"
+#include "compiler/graph/Layers.h"
 #include "compiler/precision/Formats.h"
 #include "compiler/precision/Quantizer.h"
 
@@ -99,7 +100,8 @@ struct ConvertProductsPass : trainc::impl::ConvertProductsBase<ConvertProductsPa
   void findEnds(ArrayRef<MatmulOp> products) {
     firstLayer = lastLayer = {};
     for (MatmulOp op : products) {
-      if (op.getLinearAttr().getAbsent() != Factor::OutputGrad)
+      if (op.getLinearAttr().getAbsent() != Factor::OutputGrad ||
+          isAdapter(op.getLinearAttr().getWeight()))
         continue;
       lastLayer = op.getLinearAttr().getWeight();
       firstLayer = firstLayer ? firstLayer : lastLayer;

@@ -90,6 +90,7 @@ void describeState(ModuleOp module, const SymbolTable &symbols, runtime::Manifes
     parameter.name = op.getSymName();
     parameter.slot = slotOf(op);
     parameter.trained = trained.contains(op.getSymName());
+    parameter.isBuffer = op.getBuffer();
     if (auto scale = op->getAttrOfType<FlatSymbolRefAttr>(scaleAttrName))
       parameter.scaleOffset = offsetOf(symbols.lookup(scale.getAttr()));
     if (ArrayAttr aliases = op.getAliasesAttr())

@@ -104,6 +104,7 @@ Value constant(Interpreter &in, const Arguments &args) {
   return in.heap.make<Initializer>(nn::Distribution::Constant, finiteArgument(args, "value"));
 }
 
+template <bool isBuffer>
 Value param(Interpreter &in, const Arguments &args) {
   Shape shape = shapeArgument(args, "shape");
   if (llvm::is_contained(shape, 0))
@@ -118,7 +119,12 @@ Value param(Interpreter &in, const Arguments &args) {
     if (shape.size() != 2 || parameter.zeroRow < 0 || parameter.zeroRow >= shape.front())
       args.reject("zero_row", "a row of a matrix");
   }
-  return in.graphHere().addParameter(shape, std::move(parameter));
+  parameter.isBuffer = isBuffer;
+  DType type = isBuffer ? dtypeArgument(args, DType::F32) : DType::F32;
+  if (type == DType::Bool ||
+      (type != DType::F32 && init->distribution != nn::Distribution::Constant))
+    args.reject("dtype", "float32, or an integer type with a constant 'init'");
+  return in.graphHere().addParameter(shape, std::move(parameter), type);
 }
 
 template <bool named>
@@ -126,7 +132,8 @@ Value parameters(Interpreter &in, const Arguments &args) {
   Values result;
   llvm::DenseSet<Tensor> seen;
   for (const Member &member : membersOf(*args["self"].as<Instance>(), in.graphHere(), in.heap))
-    if (const auto *tensor = member.value.as<Tensor>(); tensor && seen.insert(*tensor).second)
+    if (const auto *tensor = member.value.as<Tensor>();
+        tensor && !in.graphHere().findParameter(*tensor)->isBuffer && seen.insert(*tensor).second)
       result.push_back(named ? in.heap.tuple({in.heap.string(member.path), *tensor}) : *tensor);
   return in.heap.list(std::move(result));
 }
@@ -140,7 +147,8 @@ std::vector<Member> membersOf(const Instance &root, Graph &graph, Heap &heap) {
 }
 
 void addModuleBuiltins(BuiltinTable &table) {
-  table.add("param(shape, init, *, zero_row=None)", param);
+  table.add("param(shape, init, *, zero_row=None)", param<false>);
+  table.add("buffer(shape, init, *, dtype=None)", param<true>);
   table.add("normal(std)", normal);
   table.add("uniform(low, high)", uniform);
   table.add("constant(value)", constant);

@@ -32,9 +32,10 @@ Tensor Graph::addInput(StringRef name, Sizes shape, DType type) {
                                      b.getLoc());
 }
 
-Tensor Graph::addParameter(Sizes shape, Parameter parameter) {
+Tensor Graph::addParameter(Sizes shape, Parameter parameter, DType type) {
   // The symbol is set at the end, as a parameter is named only after it is made.
-  Tensor value = nn::ReadOp::create(b, mlir::RankedTensorType::get(shape, b.getF32Type()), "_");
+  Tensor value =
+      nn::ReadOp::create(b, mlir::RankedTensorType::get(shape, b.elementType(type)), "_");
   b.checkLimits();
   parameters.insert({value, std::move(parameter)});
   return value;
@@ -61,11 +62,12 @@ void Graph::declareParameters() {
                      "the parameter itself, to its module, or to a flat list of such modules");
     if (!parameter.paths.empty()) {
       auto aliases = llvm::to_vector_of<StringRef>(llvm::drop_begin(parameter.paths));
-      nn::ParameterOp::create(
-          builder, read.getLoc(), parameter.paths.front(), nn::typeOf(value),
-          parameter.distribution, parameter.arguments,
-          aliases.empty() ? nullptr : builder.getStrArrayAttr(aliases),
-          parameter.zeroRow ? builder.getI64IntegerAttr(*parameter.zeroRow) : nullptr, false);
+      nn::ParameterOp::create(builder, read.getLoc(), parameter.paths.front(), nn::typeOf(value),
+                              parameter.distribution, parameter.arguments,
+                              aliases.empty() ? nullptr : builder.getStrArrayAttr(aliases),
+                              parameter.zeroRow ? builder.getI64IntegerAttr(*parameter.zeroRow)
+                                                : nullptr,
+                              parameter.isFrozen || parameter.isBuffer, parameter.isBuffer);
       read.setSymbol(parameter.paths.front());
     }
     if (value.use_empty())

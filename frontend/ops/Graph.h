@@ -17,6 +17,8 @@ public:
     std::optional<int64_t> zeroRow;
     /// Its member paths. The first is its name; one without any must not be used.
     std::vector<std::string> paths;
+    bool isFrozen = false;
+    bool isBuffer = false;
   };
 
   Graph(mlir::MLIRContext &context, Heap &heap);
@@ -25,7 +27,7 @@ public:
 
   /// These are placed at the emitter's location.
   Tensor addInput(llvm::StringRef name, Sizes shape, DType type);
-  Tensor addParameter(Sizes shape, Parameter parameter);
+  Tensor addParameter(Sizes shape, Parameter parameter, DType type = DType::F32);
 
   /// The parameter whose value `tensor` is, or null.
   Parameter *findParameter(Tensor tensor);

@@ -81,6 +81,46 @@ Value instanceNorm(Emitter &b, const Arguments &args) {
   return normalizeGroups(b, args, x, shapeOf(x)[1]);
 }
 
+/// The argument `name`, which holds a number for each channel of `x`; null for None.
+Tensor channelArgument(const Arguments &args, StringRef name, Tensor x) {
+  if (!args.has(name))
+    return {};
+  Tensor vector = floatArgument(args, name);
+  if (shapeOf(vector) != Sizes(shapeOf(x)[1]))
+    failOn({x, vector}, "'{0}' has shape {1}, but the input of '{2}' has {3} in its shape {4}",
+           name, shapeText(vector), args.function(), countOf(shapeOf(x)[1], "channel"),
+           shapeText(x));
+  return vector;
+}
+
+Tensor normalizeByBatch(Emitter &b, const Arguments &args, Tensor x, Tensor mean, Tensor variance) {
+  Tensor count = args.has("num_batches_tracked") ? args.tensor("num_batches_tracked") : Tensor();
+  if (count && (!mean || rankOf(count) != 0 || dtypeOf(count) != DType::I64))
+    args.reject("num_batches_tracked", "an i64 scalar, beside running statistics");
+  for (Tensor running : {mean, variance, count})
+    if (running && !running.getDefiningOp<nn::ReadOp>())
+      failOn(running, "in training, the running statistics of 'batch_norm' must be buffers");
+  return nn::BatchNormOp::create(b, x.getType(), x, mean, variance, count,
+                                 b.getF64FloatAttr(args.number("eps")),
+                                 b.getF64FloatAttr(probabilityArgument(args, "momentum")));
+}
+
+Value batchNorm(Emitter &b, const Arguments &args) {
+  Tensor x = floatArgument(args, "input");
+  requireRank(args, x, 2);
+  Tensor mean = channelArgument(args, "running_mean", x);
+  Tensor variance = channelArgument(args, "running_var", x);
+  if (!mean != !variance || (!mean && !args.flag("training")))
+    fail("'batch_norm' needs both 'running_mean' and 'running_var'; in training it may have "
+         "neither");
+  Sizes shape = shapeOf(x);
+  if (args.flag("training"))
+    return scaleAndShift(b, args, normalizeByBatch(b, args, x, mean, variance), shape[1], 1);
+  Tensor factor = b.unary<nn::RsqrtOp>(b.add(variance, args.number("eps")));
+  Tensor centered = b.sub(x, b.layAlong(mean, shape, 1));
+  return scaleAndShift(b, args, b.mul(centered, b.layAlong(factor, shape, 1)), shape[1], 1);
+}
+
 Tensor toUnitLength(Emitter &b, Tensor x, double order, Sizes dims, double epsilon) {
   Shape axes = axesOf(x, dims);
   llvm::sort(axes);
@@ -137,6 +177,10 @@ void addLayers(OpTable &table) {
   table.add(Function, "rms_norm(input, normalized_shape, weight=None, eps=None)", layerNorm<false>);
   table.add(Function, "group_norm(input, num_groups, weight=None, bias=None, eps=1e-5)", groupNorm);
   table.add(Function, "instance_norm(input, *, weight=None, bias=None, eps=1e-5)", instanceNorm);
+  table.add(Function,
+            "batch_norm(input, running_mean, running_var, weight=None, bias=None, training=False, "
+            "momentum=0.1, eps=1e-5, *, num_batches_tracked=None)",
+            batchNorm);
   table.add(Function, "normalize(input, p=2.0, dim=1, eps=1e-12)", normalize);
   table.add(Function, "cosine_similarity(x1, x2, dim=1, eps=1e-8)", cosineSimilarity);
   table.add(Function, "pairwise_distance(x1, x2, p=2.0, eps=1e-6, keepdim=False)",
@@ -145,6 +189,7 @@ void addLayers(OpTable &table) {
   table.add(Function, "dropout(input, p=0.5, training=True, inplace=False)", dropout<0>);
   table.add(Function, "dropout1d(input, p=0.5, training=True, inplace=False)", dropout<1>);
   table.add(Function, "dropout2d(input, p=0.5, training=True, inplace=False)", dropout<2>);
+  table.add(Function, "dropout3d(input, p=0.5, training=True, inplace=False)", dropout<3>);
 }
 
 } // namespace trainc::frontend

@@ -14,14 +14,7 @@ struct Refusal {
   StringRef reason;
 };
 
-constexpr std::array<Refusal, 11> refusals = {{
-    {"Conv1d Conv2d Conv3d ConvTranspose1d ConvTranspose2d conv1d conv2d conv3d conv_transpose1d "
-     "conv_transpose2d unfold fold",
-     "there is no convolution yet"},
-    {"MaxPool1d MaxPool2d AvgPool1d AvgPool2d AdaptiveAvgPool2d max_pool1d max_pool2d avg_pool1d "
-     "avg_pool2d adaptive_avg_pool1d adaptive_avg_pool2d adaptive_max_pool2d",
-     "there is no pooling yet"},
-    {"BatchNorm1d BatchNorm2d batch_norm", "there is no batch norm yet"},
+constexpr std::array<Refusal, 8> refusals = {{
     {"nonzero argwhere masked_select unique unique_consecutive bincount",
      "its shape would depend on the data; use 'where' or 'masked_fill'"},
     {"complex polar view_as_complex view_as_real fft", "there are no complex numbers"},
@@ -70,9 +63,10 @@ Tensor Emitter::call(StringRef function, Operands arguments) {
 }
 
 OpTable::OpTable() {
-  for (auto addFamily : {addActivations, addArithmetic, addAttention, addConversions, addCreation,
-                         addEinsum, addIndexing, addJoins, addLayers, addLosses, addMath,
-                         addOrdering, addProducts, addReductions, addSubscript, addViews})
+  for (auto addFamily :
+       {addActivations, addArithmetic, addAttention, addConversions, addConvolution, addCreation,
+        addEinsum, addIndexing, addJoins, addLayers, addLosses, addMath, addOrdering, addPooling,
+        addProducts, addReductions, addSubscript, addViews})
     addFamily(*this);
 }
 

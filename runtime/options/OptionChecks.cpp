@@ -100,6 +100,8 @@ std::vector<IdleOption> findIdleOptions(const Options &options) {
            "of its words, offload does nothing on the CPU target");
   }
 
+  idleIf(!options.flag("use_peft"), {"lora_r", "lora_alpha", "lora_dropout", "lora_target_modules"},
+         "--use_peft is not set");
   idleIf(options.integer("max_steps") > 0, {"num_train_epochs"}, "--max_steps is set");
   idleIf(options.text("optim") == "sgd", {"adam_beta1", "adam_beta2", "adam_epsilon"},
          "--optim is sgd");

@@ -121,6 +121,13 @@ static std::optional<CudaOptions> toCudaOptions(const Options &options) {
                      .fastAccumulation = options.flag("fp8_fast_accum")};
 }
 
+static std::optional<LoraOptions> toLoraOptions(const Options &options) {
+  if (!options.flag("use_peft"))
+    return std::nullopt;
+  return LoraOptions{options.integer("lora_r"), options.number("lora_alpha"),
+                     options.number("lora_dropout"), options.list("lora_target_modules")};
+}
+
 CompileOptions toCompileOptions(const std::string &model, const Options &embedded) {
   TextMap defines = embedded.map("defines");
   return {
@@ -135,6 +142,7 @@ CompileOptions toCompileOptions(const std::string &model, const Options &embedde
       .averageTokens = embedded.flag("average_tokens_across_devices"),
       .optimizer = embedded.text("optim") == "sgd" ? Optimizer::Sgd : Optimizer::AdamW,
       .freeze = embedded.list("freeze"),
+      .lora = toLoraOptions(embedded),
       .precision = toPrecisionOptions(embedded),
       .sharding = toShardOptions(embedded),
       .recompute = embedded.flag("gradient_checkpointing"),

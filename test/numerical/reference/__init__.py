@@ -2,7 +2,7 @@
 
 import math
 
-from reference import elementwise, layers, reductions, views
+from reference import elementwise, layers, reductions, views, windows
 from reference.layers import keeping
 from reference.tensor import FUNCTIONS, Tensor, hold_detached
 
@@ -15,6 +15,7 @@ __all__ = [
     "reductions",
     "scope",
     "views",
+    "windows",
 ]
 
 
