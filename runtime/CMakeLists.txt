@@ -17,6 +17,7 @@ add_library(trainc_runtime STATIC
   cpu/Pages.cpp
   cpu/Processor.cpp
   cpu/Resources.cpp
+  cpu/Share.cpp
   cpu/ThreadPool.cpp
   data/Dataset.cpp
   data/Permutation.cpp
@@ -34,6 +35,8 @@ add_library(trainc_runtime STATIC
   options/CommandLine.cpp
   options/ConfigFile.cpp
   options/Help.cpp
+  options/LaunchOptions.cpp
+  options/Launcher.cpp
   options/Option.cpp
   options/OptionChecks.cpp
   options/OptionTable.cpp
@@ -69,6 +72,9 @@ target_precompile_headers(trainc_runtime PRIVATE
 target_link_libraries(trainc_runtime
   PUBLIC trainc_manifest
   PRIVATE nlohmann_json::nlohmann_json ${TRAINC_YAML_CPP})
+add_subdirectory(collectives)
+add_subdirectory(launch)
+add_subdirectory(selftest)
 
 # Sets `variable` to the paths of files that come with the compiler.
 function(trainc_toolchain_files variable)

@@ -1,20 +1,26 @@
 // The `main` of every training binary.
 #include "runtime/cpu/CpuDevice.h"
 #include "runtime/cuda/CudaDevice.h"
+#include "runtime/launch/Agreement.h"
+#include "runtime/launch/Launch.h"
 #include "runtime/options/BuildOptions.h"
 #include "runtime/options/CommandLine.h"
 #include "runtime/options/Help.h"
+#include "runtime/options/LaunchOptions.h"
 #include "runtime/options/OptionChecks.h"
 #include "runtime/options/Target.h"
+#include "runtime/selftest/SelfTest.h"
 #include "runtime/support/Console.h"
 #include "runtime/support/Error.h"
 #include "runtime/train/Trainer.h"
 
 using namespace trainc::runtime;
 
-// The serialized origin, which tools/driver/Linker.cpp adds.
+// The serialized origin and the hash of the code, which tools/driver/Linker.cpp adds.
 extern const char originBegin[] asm("_binary_trainc_origin_start");
 extern const char originEnd[] asm("_binary_trainc_origin_end");
+extern const char codeHashBegin[] asm("_binary_trainc_code_hash_start");
+extern const char codeHashEnd[] asm("_binary_trainc_code_hash_end");
 
 static std::unique_ptr<Device> createDevice(const Manifest &manifest, const Options &options,
                                             World &world) {
@@ -25,18 +31,19 @@ static std::unique_ptr<Device> createDevice(const Manifest &manifest, const Opti
                          static_cast<int>(options.integer("threads")), world);
 }
 
-/// What each rank does.
-static int runRank(const Manifest &manifest, const Options &options, World &world) {
+static int trainRank(const Manifest &manifest, const Options &options, World &world) {
   std::unique_ptr<Device> device = createDevice(manifest, options, world);
   printMessage("target " + device->describe());
   for (const TextList &lines : {manifest.notes, device->notes()})
     for (const std::string &line : lines)
       note(line);
   reportIdleOptions(options);
+  if (TextList keys = resolveRendezvous(options).idleKeys; !keys.empty())
+    note("of rdzv_conf, ", join(keys), keys.size() == 1 ? " has" : " have", " no effect");
   return train(manifest, *device, world, options);
 }
 
-static int runBinary(std::string_view binaryName, const TextList &words) {
+static int runBinary(std::string_view binaryName, std::span<const std::string> words) {
   Manifest manifest = parseManifest(trainc_manifest);
   manifest.origin = parseOrigin({originBegin, originEnd});
   Options built = deserializeOptions(manifest.buildOptions);
@@ -46,12 +53,31 @@ static int runBinary(std::string_view binaryName, const TextList &words) {
     return 0;
   }
 
-  Options options = applyToBuild(built, parseCommandLine(words).options);
-  refuseUnusableOptions(options);
-  checkTrainingOptions(options);
-  return runRank(manifest, options, singleProcess());
+  bool isSelfTest = words.size() >= 2 && words[0] == selfTestCommand;
+  Options options;
+  LaunchPlan plan;
+  try {
+    Options given = parseCommandLine(words.subspan(isSelfTest ? 2 : 0)).options;
+    // If the next line throws, these say where the other machines are.
+    (options = built).override(given);
+    options = applyToBuild(built, given);
+    refuseUnusableOptions(options);
+    plan = planLaunch(manifest.mesh.ranks(), options);
+    if (!isSelfTest)
+      checkTrainingOptions(options);
+  } catch (const InputError &mistake) {
+    return failBeforeLaunch(options, mistake);
+  }
+
+  return launch(plan, [&](World &world) {
+    requireSameJob(world, manifest, {codeHashBegin, codeHashEnd}, options);
+    if (!isSelfTest)
+      return trainRank(manifest, options, world);
+    auto create = [&](const Manifest &program) { return createDevice(program, options, world); };
+    return runSelfTest(manifest, options, words[1], create, world);
+  });
 }
 
 int main(int argc, char **argv) {
-  return runCommand([&] { return runBinary(argv[0], {argv + 1, argv + argc}); });
+  return runCommand([&] { return runBinary(argv[0], TextList(argv + 1, argv + argc)); });
 }

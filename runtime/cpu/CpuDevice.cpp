@@ -1,9 +1,11 @@
 #include "runtime/cpu/CpuDevice.h"
 
+#include "runtime/collectives/CommunicationStream.h"
 #include "runtime/cpu/Processor.h"
 #include "runtime/cpu/Resources.h"
+#include "runtime/cpu/Share.h"
 #include "runtime/cpu/ThreadPool.h"
-#include "runtime/options/Option.h"
+#include "runtime/program/Poison.h"
 #include "runtime/support/Error.h"
 
 #include <algorithm>
@@ -11,20 +13,12 @@
 namespace trainc::runtime {
 namespace {
 
-bool asksForPoison() {
-  const char *value = std::getenv("TRAINC_POISON_ARENA");
-  if (!value || !*value)
-    return false;
-  if (std::optional<bool> flag = parseBool(value))
-    return *flag;
-  throw InputError("TRAINC_POISON_ARENA takes 1 or 0, not '", value, "'");
-}
-
 class CpuDevice final : public Device {
 public:
-  CpuDevice(const Manifest &manifest, CpuCode code, int threads)
+  CpuDevice(const Manifest &manifest, CpuCode code, int threads, World &world,
+            CommunicationStream::Settings settings)
       : manifest(manifest), arena(manifest.arenaBytes, "the program"),
-        pool(threads, manifest.scratchBytes) {
+        pool(threads, manifest.scratchBytes), communication(manifest, world, settings) {
     for (const auto &[name, launches] : manifest.entries)
       resolve(launches, code, entries[name]);
   }
@@ -36,12 +30,18 @@ public:
 
   void run(std::string_view entry) override {
     if (poisons) {
-      constexpr std::byte notANumberInAnyFormat{0xff};
+      constexpr std::byte notANumberInAnyFormat{poisonByte};
       std::fill(arena.data() + manifest.stateBytes, arena.data() + manifest.arenaBytes,
                 notANumberInAnyFormat);
       pool.fillScratch(notANumberInAnyFormat);
     }
-    pool.run(entries.at(entry).calls);
+    for (const Stage &stage : entries.at(entry).stages) {
+      communication.await(stage.awaited);
+      pool.run(stage.calls);
+      if (stage.collective)
+        communication.post(*stage.collective, stage.collectiveArguments);
+    }
+    communication.drain();
   }
 
   void write(Argument place, std::span<const std::byte> bytes) override {
@@ -53,10 +53,19 @@ public:
   }
 
 private:
+  /// Kernels that run back to back, and the collective that follows them.
+  struct Stage {
+    /// How many of the entry point's collectives must have ended first.
+    size_t awaited = 0;
+    std::vector<KernelCall> calls = {};
+    const Collective *collective = nullptr;
+    void *const *collectiveArguments = nullptr;
+  };
+
   struct Entry {
     /// The arguments of all the calls, in order.
     std::vector<void *> pointers;
-    std::vector<KernelCall> calls;
+    std::vector<Stage> stages{1};
   };
 
   void resolve(std::span<const Launch> launches, CpuCode code, Entry &entry) const {
@@ -68,9 +77,25 @@ private:
                                  argument.offset);
 
     void *const *arguments = entry.pointers.data();
+    // For each launch, the number of collectives up to and including it.
+    std::vector<size_t> posted;
     for (const Launch &launch : launches) {
       const Kernel &kernel = manifest.kernels[launch.kernel];
-      entry.calls.push_back({code.kernels[launch.kernel], arguments, kernel.tasks, kernel.grain});
+      posted.push_back((posted.empty() ? 0 : posted.back()) + (kernel.collective ? 1 : 0));
+      size_t awaited = entry.stages.back().awaited;
+      if (kernel.collective) {
+        // The kernels that it waits for have ended by the time it is posted.
+        entry.stages.back().collective = &*kernel.collective;
+        entry.stages.back().collectiveArguments = arguments;
+        entry.stages.push_back({awaited});
+      } else {
+        for (int64_t earlier : launch.waits)
+          awaited = std::max(awaited, posted[earlier]);
+        if (awaited > entry.stages.back().awaited)
+          entry.stages.push_back({awaited});
+        entry.stages.back().calls.push_back(
+            {code.kernels[launch.kernel], arguments, kernel.tasks, kernel.grain});
+      }
       arguments += launch.arguments.size();
     }
   }
@@ -79,6 +104,7 @@ private:
   bool poisons = asksForPoison();
   Pages arena;
   ThreadPool pool;
+  CommunicationStream communication;
   /// The keys are the manifest's.
   std::map<std::string_view, Entry> entries;
 };
@@ -88,10 +114,15 @@ private:
 std::unique_ptr<Device> createCpuDevice(const Manifest &manifest, CpuCode code, int threads,
                                         World &world) {
   requireCpuArch(manifest.cpuArch);
+  int cpus = shareOfCpus(world);
   if (threads == 0)
-    threads = std::max(1, usableCpus() / static_cast<int>(world.localSize()));
-  requireMemory(manifest.arenaBytes + threads * manifest.scratchBytes, manifest.stateBytes);
-  return std::make_unique<CpuDevice>(manifest, code, threads);
+    threads = std::max(1, cpus);
+  requireMemory((manifest.arenaBytes + threads * manifest.scratchBytes) * world.localSize(),
+                manifest.stateBytes * world.localSize());
+  // Copying through shared memory is work for a core, so a thread gains nothing unless one is idle.
+  bool overlaps = cpus > threads || world.localSize() < world.size();
+  CommunicationStream::Settings settings{overlaps, cpus >= threads + (overlaps ? 1 : 0)};
+  return std::make_unique<CpuDevice>(manifest, code, threads, world, settings);
 }
 
 } // namespace trainc::runtime

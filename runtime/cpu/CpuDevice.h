@@ -15,8 +15,8 @@ struct CpuCode {
   const unsigned char *constants = nullptr;
 };
 
-/// With `threads` 0, there is one for each CPU that this process may use. The manifest must outlive
-/// the device.
+/// With `threads` 0, there is one for each CPU of this rank's share. Every rank calls this at once.
+/// The manifest must outlive the device.
 std::unique_ptr<Device> createCpuDevice(const Manifest &manifest, CpuCode code, int threads,
                                         World &world = singleProcess());
 

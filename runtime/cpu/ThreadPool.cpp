@@ -1,5 +1,6 @@
 #include "runtime/cpu/ThreadPool.h"
 
+#include "runtime/cpu/FlushDenormals.h"
 #include "runtime/support/Error.h"
 
 #include <algorithm>
@@ -21,18 +22,6 @@ constexpr size_t cacheLineBytes = 64;
 constexpr std::chrono::microseconds workerSpinTime{30};
 constexpr std::chrono::microseconds callerSpinTime{200};
 constexpr std::chrono::milliseconds timeBeforeSleep{2};
-
-/// Makes denormal inputs and results zero on this thread: they are many times slower.
-class FlushDenormals {
-public:
-  FlushDenormals() { _mm_setcsr(saved | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON); }
-  FlushDenormals(const FlushDenormals &) = delete;
-  FlushDenormals &operator=(const FlushDenormals &) = delete;
-  ~FlushDenormals() { _mm_setcsr(saved); }
-
-private:
-  unsigned saved = _mm_getcsr();
-};
 
 enum class State : uint32_t { Idle, Posted, Running, Stopped };
 

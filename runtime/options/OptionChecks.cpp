@@ -1,5 +1,6 @@
 #include "runtime/options/OptionChecks.h"
 
+#include "runtime/options/LaunchOptions.h"
 #include "runtime/options/Precision.h"
 #include "runtime/options/Sharding.h"
 #include "runtime/options/Target.h"
@@ -35,6 +36,7 @@ static void findContradictions(const Options &options, TextList &mistakes) {
   try {
     resolvePrecision(options);
     resolveSharding(options);
+    resolveRendezvous(options);
     resolveTarget(options);
   } catch (const InputError &error) {
     mistakes.emplace_back(error.what());
@@ -87,6 +89,8 @@ std::vector<IdleOption> findIdleOptions(const Options &options) {
     idleIf(true, {unused.option->name}, unused.reason);
   ResolvedOptions target = resolveTarget(options);
   for (const IdleOption &unused : target.idle)
+    idleIf(true, {unused.option->name}, unused.reason);
+  for (const IdleOption &unused : findIdleLaunchOptions(options))
     idleIf(true, {unused.option->name}, unused.reason);
   ResolvedOptions sharding = resolveSharding(options);
   for (const IdleOption &unused : sharding.idle)

@@ -10,6 +10,12 @@ void printResult(std::string_view text);
 /// Prints a line above the status line.
 void printMessage(std::string_view line);
 
+/// Of a job's ranks only the first speaks. The others are muted, but for the next two functions.
+void muteConsole(bool mutes);
+void printOwnMessage(std::string_view line);
+/// Prints each line of `message` as an error.
+void printError(std::string_view message);
+
 template <typename... Parts>
 void note(const Parts &...parts) {
   printMessage(concat("note: ", parts...));

@@ -1,6 +1,7 @@
 #include "runtime/support/Error.h"
 
 #include "runtime/support/Console.h"
+#include "runtime/support/Failure.h"
 
 #include <cerrno>
 #include <csignal>
@@ -12,10 +13,16 @@ namespace trainc::runtime {
 
 std::string systemError() { return std::generic_category().message(errno); }
 
-static int report(std::string_view message, int status) {
-  for (const std::string &line : split(message, '\n'))
-    printMessage("error: " + line);
-  return status;
+Failure currentFailure() {
+  try {
+    throw;
+  } catch (const InputError &error) {
+    return {exitBadInput, error.what()};
+  } catch (const std::bad_alloc &) {
+    return {exitFailure, "out of memory"};
+  } catch (const std::exception &error) {
+    return {exitFailure, error.what()};
+  }
 }
 
 static void reportLostMapping(int) {
@@ -32,12 +39,10 @@ int runCommand(const std::function<int()> &body) {
   std::signal(SIGBUS, reportLostMapping);
   try {
     return body();
-  } catch (const InputError &error) {
-    return report(error.what(), exitBadInput);
-  } catch (const std::bad_alloc &) {
-    return report("out of memory", exitFailure);
-  } catch (const std::exception &error) {
-    return report(error.what(), exitFailure);
+  } catch (...) {
+    Failure failure = currentFailure();
+    printError(failure.message);
+    return failure.status;
   }
 }
 

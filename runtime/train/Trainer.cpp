@@ -406,19 +406,9 @@ private:
   std::optional<float> lastEvalLoss;
 };
 
-/// Each process that a launcher starts would train alone, and all would write to one folder.
-void refuseLauncher() {
-  for (const char *name :
-       {"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"})
-    if (const char *count = std::getenv(name); count && parseInteger(count) > 1)
-      throw InputError(name, '=', count, " asks for training in several processes, which is not ",
-                       "available in this version; start one process, without that variable");
-}
-
 } // namespace
 
 void checkTrainingOptions(const Options &options) {
-  refuseLauncher();
   if (options.text("train_file").empty())
     throw InputError("there is nothing to train on; give --train_file");
   requireDataFile(options.text("train_file"));

@@ -10,10 +10,15 @@ add_dependencies(trainc_binaries trainc_runner)
 add_library(trainc_compile_options STATIC CompileOptions.cpp)
 target_link_libraries(trainc_compile_options PUBLIC trainc_runtime)
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS self_test.tc)
+file(READ self_test.tc selfTestModel)
+file(CONFIGURE OUTPUT self_test.tc.inc CONTENT "R\"tc(@selfTestModel@)tc\"\n" @ONLY)
+
 add_library(trainc_driver STATIC
   Build.cpp
   Driver.cpp
   HubCache.cpp
-  Model.cpp)
+  Model.cpp
+  SelfTest.cpp)
 target_compile_definitions(trainc_driver PRIVATE TRAINC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(trainc_driver PUBLIC trainc_binaries trainc_compile_options trainc_compiler)

@@ -3,9 +3,12 @@
 #include "compiler/Compile.h"
 #include "runtime/cuda/Gpus.h"
 #include "runtime/files/AtomicFile.h"
+#include "runtime/launch/Launch.h"
 #include "runtime/options/BuildOptions.h"
 #include "runtime/options/CommandLine.h"
 #include "runtime/options/Help.h"
+#include "runtime/options/LaunchOptions.h"
+#include "runtime/options/Launcher.h"
 #include "runtime/options/OptionChecks.h"
 #include "runtime/support/Console.h"
 #include "runtime/support/Error.h"
@@ -14,6 +17,7 @@
 #include "tools/driver/Build.h"
 #include "tools/driver/CompileOptions.h"
 #include "tools/driver/Linker.h"
+#include "tools/driver/SelfTest.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Config/llvm-config.h"
@@ -37,6 +41,8 @@ std::string usage() {
       "  trainc build MODEL.tc --emit STAGE [options]  print a stage: ",
       join(stages()),
       "\n"
+      "  trainc test [MODEL] [options]                 check this machine and config against one "
+      "f32 process\n"
       "  trainc --help | --version\n");
 }
 
@@ -106,9 +112,7 @@ void build(std::span<const std::string> words) {
     AtomicFile::replace(output, text);
 }
 
-[[noreturn]] void buildAndTrain(std::span<const std::string> words) {
-  CommandLine command = parseCommandLine(words, {.takesModel = true, .ownFlags = {}});
-  refuseUnusableOptions(command.options);
+[[noreturn]] void buildAndTrain(CommandLine &command) {
   Model model = resolveModel(command.model, command.options);
   checkTrainingOptions(command.options);
   std::string binary = findOrBuild(model, command.options);
@@ -116,9 +120,24 @@ void build(std::span<const std::string> words) {
   startBinary(binary, runtimeFlags(command.options));
 }
 
+/// For the commands of which a launcher may have started several, as the ranks of one job.
+void startJob(std::span<const std::string> words, void (*start)(CommandLine &)) {
+  CommandLine command;
+  try {
+    command = parseCommandLine(words, {.takesModel = true, .ownFlags = {}});
+    adoptLauncher(command.options);
+    muteConsole(findLauncher().value_or(Launcher()).rank > 0);
+    refuseUnusableOptions(command.options);
+    start(command);
+  } catch (const InputError &mistake) {
+    throw CompileFailure{failBeforeLaunch(command.options, mistake)};
+  }
+}
+
 void dispatch(std::span<const std::string> words) {
   if (words.empty())
-    throw InputError("no command was given; the commands are run and build, see trainc --help");
+    throw InputError(
+        "no command was given; the commands are run, build and test, see trainc --help");
   const std::string &name = words.front();
   if (name == "help" || asksForHelp(words))
     return printResult(concat(usage(), '\n', describeOptions()));
@@ -127,12 +146,14 @@ void dispatch(std::span<const std::string> words) {
   if (name == "build")
     return build(words.subspan(1));
   if (name == "run")
-    buildAndTrain(words.subspan(1));
-  if (llvm::is_contained(TextList{"explain", "test", "data", "sample"}, name))
+    return startJob(words.subspan(1), buildAndTrain);
+  if (name == "test")
+    return startJob(words.subspan(1), startSelfTest);
+  if (llvm::is_contained(TextList{"explain", "data", "sample"}, name))
     throw InputError("trainc ", name,
-                     " is not available in this version; the commands are run and build");
-  throw InputError("unknown command '", name, "'; the commands are run and build",
-                   suggest(name, TextList{"run", "build"}));
+                     " is not available in this version; the commands are run, build and test");
+  throw InputError("unknown command '", name, "'; the commands are run, build and test",
+                   suggest(name, TextList{"run", "build", "test"}));
 }
 
 } // namespace

@@ -9,6 +9,8 @@
 #include "llvm/ObjCopy/CommonConfig.h"
 #include "llvm/ObjCopy/ELF/ELFConfig.h"
 #include "llvm/ObjCopy/ELF/ELFObjcopy.h"
+#include "llvm/Object/ELFObjectFile.h"
+#include "llvm/Support/xxhash.h"
 
 #include <filesystem>
 #include <link.h>
@@ -77,16 +79,42 @@ static std::string wrapAsObject(llvm::StringRef name, std::string_view bytes) {
   return object;
 }
 
+/// Of the kernels and the constants, by which ranks tell that they run one program. The manifest is
+/// left out, as it has paths and defaults that may differ between machines.
+static std::string hashCode(std::string_view programObject) {
+  using namespace llvm::object;
+  auto file = llvm::cantFail(ObjectFile::createELFObjectFile({programObject, "program"}));
+  llvm::StringRef manifest;
+  for (ELFSymbolRef symbol : file->symbols())
+    if (llvm::cantFail(symbol.getName()) == "trainc_manifest")
+      manifest = llvm::cantFail(llvm::cantFail(symbol.getSection())->getContents())
+                     .substr(llvm::cantFail(symbol.getValue()), symbol.getSize());
+
+  std::string hashes;
+  for (ELFSectionRef section : file->sections()) {
+    if (!(section.getFlags() & SHF_ALLOC))
+      continue;
+    llvm::StringRef bytes = llvm::cantFail(section.getContents());
+    if (bytes.begin() <= manifest.begin() && manifest.begin() < bytes.end())
+      bytes = bytes.take_front(manifest.begin() - bytes.begin());
+    hashes += concat(llvm::xxh3_64bits(bytes), ' ');
+  }
+  return hashes;
+}
+
 std::string linkBinary(std::string_view programObject, std::string_view origin) {
   TemporaryFolder folder;
   std::string object = folder.path() / "program.o";
   std::string originObject = folder.path() / "origin.o";
+  std::string hashObject = folder.path() / "hash.o";
   std::string binary = folder.path() / "binary";
   AtomicFile::replace(object, programObject);
   AtomicFile::replace(originObject, wrapAsObject("trainc_origin", origin));
+  AtomicFile::replace(hashObject, wrapAsObject("trainc_code_hash", hashCode(programObject)));
   runLld({"-pie", "--dynamic-linker", interpreter, "--eh-frame-hdr", "--gc-sections", "--build-id",
-          "-z", "now", "-o", binary, runnerPath(), object, originObject, loadedLibrary("libm.so.6"),
-          loadedLibrary("libc.so.6"), loadedLibrary("ld-linux-x86-64.so.2")});
+          "-z", "now", "-o", binary, runnerPath(), object, originObject, hashObject,
+          loadedLibrary("libm.so.6"), loadedLibrary("libc.so.6"),
+          loadedLibrary("ld-linux-x86-64.so.2")});
   return std::string(MappedFile(binary).text());
 }
 

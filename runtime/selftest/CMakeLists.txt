@@ -1,0 +1,6 @@
+target_sources(trainc_runtime PRIVATE
+  CollectiveCheck.cpp
+  Comparison.cpp
+  Examples.cpp
+  Reference.cpp
+  SelfTest.cpp)

@@ -1,0 +1,214 @@
+#include "runtime/selftest/SelfTest.h"
+
+#include "runtime/files/TemporaryFolder.h"
+#include "runtime/options/CommandLine.h"
+#include "runtime/selftest/CollectiveCheck.h"
+#include "runtime/selftest/Comparison.h"
+#include "runtime/selftest/Examples.h"
+#include "runtime/selftest/Reference.h"
+#include "runtime/support/Console.h"
+#include "runtime/support/Error.h"
+#include "runtime/train/Trainer.h"
+
+#include <algorithm>
+#include <iomanip>
+#include <set>
+#include <unistd.h>
+
+namespace fs = std::filesystem;
+
+namespace trainc::runtime {
+namespace {
+
+constexpr int64_t steps = 4;
+
+/// With an epsilon of 1, AdamW's step is nearly proportional to the gradient. With the usual one it
+/// follows the sign, which hides a wrong factor and magnifies rounding.
+Options withTestSettings(const Options &given) {
+  Options options;
+  for (const auto &[option, setting] : given.settings())
+    if (option->effect == OptionEffect::Program || selfTestObeys(option->name))
+      options.add(*option, setting);
+  options.override(parseCommandLine(split("--learning_rate 0.05 --lr_scheduler_type constant "
+                                          "--adam_epsilon 1 --fp16_initial_scale 256 "
+                                          "--save_strategy no --enable_jit_checkpoint false",
+                                          ' '))
+                       .options);
+  options.set("max_steps", steps);
+  return options;
+}
+
+class SelfTest {
+public:
+  SelfTest(const Manifest &manifest, const Options &given, const DeviceFactory &createDevice,
+           World &world)
+      : manifest(manifest), options(withTestSettings(given)), createDevice(createDevice),
+        world(world) {}
+  SelfTest(const SelfTest &) = delete;
+  SelfTest &operator=(const SelfTest &) = delete;
+
+  ~SelfTest() {
+    std::error_code ignored;
+    if (world.rank() == 0 && !folder.empty())
+      fs::remove_all(folder, ignored);
+    if (createsOutputDir)
+      fs::remove(folder.parent_path(), ignored);
+  }
+
+  int run(const std::string &referenceBinary) {
+    prepareFiles();
+    check("devices", [&] { return checkDevices(); });
+    check("collectives", [&] { return checkCollectives(manifest, createDevice, world); });
+    check("training", [&] { return checkTraining(referenceBinary); });
+    check("resume", [&] { return checkResume(); });
+    printResult(failures == 0 ? "all checks passed\n" : countOf(failures, "check") + " failed\n");
+    return world.allGather(concat(failures)).front() == "0" ? 0 : exitFailure;
+  }
+
+private:
+  int64_t machineCount() const {
+    std::set<int64_t> machines;
+    for (int64_t rank = 0; rank < world.size(); ++rank)
+      machines.insert(world.machineOf(rank));
+    return std::ssize(machines);
+  }
+
+  void prepareFiles() {
+    // The machines of a job share `output_dir`, and need not share anything else.
+    if (world.rank() == 0) {
+      bool usesOutputDir = options.isGiven("output_dir") || machineCount() > 1;
+      fs::path parent = usesOutputDir ? fs::path(options.text("output_dir")) : scratch.path();
+      std::error_code ignored;
+      createsOutputDir = !fs::exists(parent, ignored);
+      folder = parent / concat("self-test-", scratch.path().filename().string());
+    }
+    folder = world.allGather(folder.string()).front();
+
+    if (!options.text("train_file").empty())
+      return;
+    // The last step is in a second epoch.
+    int64_t examples = (steps - 1) * world.size() * options.integer("gradient_accumulation_steps") *
+                       manifest.inputs.front().train.shape.front();
+    std::string path = scratch.path() / "examples.safetensors";
+    writeRandomExamples(path, manifest.inputs, examples);
+    options.set("train_file", path);
+  }
+
+  /// Only rank 0's finding counts.
+  void check(std::string_view name, const std::function<Finding()> &action) {
+    auto print = [&](std::string_view result, std::string_view details) {
+      printResult(concat(std::left, std::setw(13), name, std::setw(9), result, details, '\n'));
+    };
+    try {
+      Finding finding = action();
+      constexpr std::array results = {"ok", "FAILED", "skipped"};
+      print(results[static_cast<size_t>(finding.result)], finding.details);
+      failures += finding.result == Finding::Result::Failed;
+    } catch (...) {
+      muteConsole(world.rank() > 0);
+      print("FAILED", "it ended in an error");
+      throw;
+    }
+  }
+
+  Finding checkDevices() {
+    TextList kinds;
+    for (const std::string &device : world.allGather(createDevice(manifest)->describe()))
+      if (std::ranges::count(kinds, device) == 0)
+        kinds.push_back(device);
+    return {Finding::Result::Passed,
+            concat(countOf(world.size(), "rank"), " on ", countOf(machineCount(), "machine"), ", ",
+                   formatBytes(manifest.arenaBytes), " each: ", abbreviate(kinds))};
+  }
+
+  Options writingTo(std::string_view run) const {
+    Options result = options;
+    result.set("output_dir", (folder / run).string());
+    return result;
+  }
+
+  void trainQuietly(const Options &runOptions) {
+    muteConsole(true);
+    train(manifest, *createDevice(manifest), world, runOptions);
+    muteConsole(world.rank() > 0);
+    world.barrier();
+  }
+
+  Finding compare(std::string_view subject, const Comparison &comparison) const {
+    if (world.rank() > 0)
+      return {};
+    Finding finding = compareRuns(comparison, manifest);
+    finding.details = concat(subject, ": ", finding.details);
+    return finding;
+  }
+
+  Finding checkTraining(const std::string &referenceBinary) {
+    if (world.rank() == 0) {
+      Options standingStill = writingTo("start");
+      standingStill.set("learning_rate", 0.0);
+      standingStill.set("max_steps", int64_t{1});
+      for (const Options &runOptions : {standingStill, writingTo("reference")})
+        runReference(referenceBinary, runOptions, scratch.path() / "reference.log");
+    }
+    world.barrier();
+    trainQuietly(writingTo("whole"));
+    return compare(
+        concat(steps, " steps against one f32 process"),
+        {folder / "whole", folder / "reference", folder / "start", toleranceOf(options)});
+  }
+
+  Finding checkResume() {
+    Options firstHalf = writingTo("resumed");
+    firstHalf.set("max_steps", steps / 2);
+    firstHalf.set("save_strategy", std::string("steps"));
+    trainQuietly(firstHalf);
+    Options secondHalf = writingTo("resumed");
+    secondHalf.set("resume_from_checkpoint",
+                   (folder / "resumed" / concat("checkpoint-", steps / 2)).string());
+    trainQuietly(secondHalf);
+    bool repeatsBits = manifest.cudaArch == 0 || options.flag("full_determinism");
+    return compare(concat("saved after step ", steps / 2, ", against the unbroken run"),
+                   {folder / "resumed", folder / "whole", folder / "start",
+                    repeatsBits ? Tolerance() : toleranceOf(options)});
+  }
+
+  const Manifest &manifest;
+  Options options;
+  const DeviceFactory &createDevice;
+  World &world;
+  /// This rank's own.
+  TemporaryFolder scratch;
+  /// Has the output of each run.
+  fs::path folder;
+  bool createsOutputDir = false;
+  int64_t failures = 0;
+};
+
+} // namespace
+
+bool selfTestObeys(std::string_view option) {
+  constexpr std::array<std::string_view, 15> obeyed = {"num_machines",
+                                                       "machine_rank",
+                                                       "main_process_ip",
+                                                       "main_process_port",
+                                                       "rdzv_conf",
+                                                       "ddp_timeout",
+                                                       "threads",
+                                                       "gpu_ids",
+                                                       "train_file",
+                                                       "dataset_text_field",
+                                                       "init_from",
+                                                       "seed",
+                                                       "fsdp_state_dict_type",
+                                                       "fsdp_version",
+                                                       "output_dir"};
+  return std::ranges::count(obeyed, option) > 0;
+}
+
+int runSelfTest(const Manifest &manifest, const Options &options,
+                const std::string &referenceBinary, const DeviceFactory &createDevice,
+                World &world) {
+  return SelfTest(manifest, options, createDevice, world).run(referenceBinary);
+}
+
+} // namespace trainc::runtime

@@ -1,0 +1,105 @@
+#include "tools/driver/SelfTest.h"
+
+#include "runtime/files/AtomicFile.h"
+#include "runtime/launch/LaunchPlan.h"
+#include "runtime/options/BuildOptions.h"
+#include "runtime/options/Precision.h"
+#include "runtime/options/Sharding.h"
+#include "runtime/selftest/SelfTest.h"
+#include "runtime/support/Console.h"
+#include "tools/driver/BinaryCache.h"
+#include "tools/driver/Build.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+#include <fstream>
+
+namespace fs = std::filesystem;
+using namespace trainc::runtime;
+
+namespace trainc::driver {
+namespace {
+
+constexpr std::string_view builtInModel =
+#include "tools/driver/self_test.tc.inc"
+    ;
+
+/// The compiler reads files, and a lasting path lets it reuse its binaries.
+Model writeBuiltInModel() {
+  fs::path path =
+      cacheFolder() / concat("self-test-", std::hash<std::string_view>()(builtInModel), ".tc");
+  std::error_code failed;
+  fs::create_directories(cacheFolder(), failed);
+  if (concat(std::ifstream(path).rdbuf()) != builtInModel)
+    AtomicFile::replace(path, builtInModel);
+  Options none;
+  Model model = resolveModel(path, none);
+  model.name = "the built-in model";
+  return model;
+}
+
+bool belongsToModel(const Option &option) {
+  return llvm::is_contained<std::string_view>(
+      {"defines", "freeze", "init_from", "train_file", "dataset_text_field", "max_length",
+       "packing", "tokenizer_name", "fsdp_transformer_layer_cls_to_wrap", "fsdp_ignored_modules",
+       "fp8_exclude", "lora_target_modules"},
+      option.name);
+}
+
+bool isSetByTest(const Option &option) {
+  return option.effect == OptionEffect::Runtime && option.name != "config_file" &&
+         !selfTestObeys(option.name);
+}
+
+TextList removeWhere(Options &options, bool (*matches)(const Option &)) {
+  TextList names;
+  for (const auto &[option, setting] : options.settings())
+    if (matches(*option))
+      names.emplace_back(option->name);
+  for (const std::string &name : names)
+    options.remove(name);
+  return names;
+}
+
+void setAside(Options &options, bool (*matches)(const Option &), std::string_view reason) {
+  if (TextList names = removeWhere(options, matches); !names.empty())
+    note(join(names), names.size() == 1 ? " has" : " have", " no effect: ", reason);
+}
+
+/// The same micro-batches, one after another, in f32.
+Options referenceOptions(const Options &given, bool isBuiltIn) {
+  Options options = resolveProgramOptions(given);
+  removeWhere(options, decidesPrecision);
+  removeWhere(options, decidesSharding);
+  options.remove("tf32");
+  // A model of the user's may take hours on the CPU.
+  if (isBuiltIn)
+    options.set("target", std::string("cpu"));
+  options.set("gradient_accumulation_steps",
+              given.integer("gradient_accumulation_steps") * processCount(given));
+  for (const IdleOption &idle : findIdleOptions(options))
+    options.remove(idle.option->name);
+  return options;
+}
+
+} // namespace
+
+void startSelfTest(CommandLine &command) {
+  Options &options = command.options;
+  bool isBuiltIn = command.model.empty();
+  Model model = isBuiltIn ? writeBuiltInModel() : resolveModel(command.model, options);
+  bool hasFirstRank = planLaunch(processCount(options), options).firstRank == 0;
+  setAside(options, isSetByTest, "the test chooses its own steps, schedule and output");
+  if (isBuiltIn)
+    setAside(options, belongsToModel, "no MODEL was given, so a built-in one is tested");
+
+  std::string binary = findOrBuild(model, options);
+  model.name += ", for one f32 process";
+  std::string reference =
+      hasFirstRank ? findOrBuild(model, referenceOptions(options, isBuiltIn)) : "-";
+  TextList words = runtimeFlags(options);
+  words.insert(words.begin(), {std::string(selfTestCommand), reference});
+  startBinary(binary, words);
+}
+
+} // namespace trainc::driver
