@@ -61,6 +61,8 @@ public:
                               : communicator.channel(message.peer, communicator.rank);
   }
 
+  std::pair<const Channel *, bool> end() const { return {&channel(), message.isOutgoing}; }
+
   bool isDone() const {
     return moved == sizeof header + message.outgoing.size() + message.incoming.size();
   }
@@ -131,16 +133,16 @@ private:
   size_t moved = 0;
 };
 
-/// Those that share a channel go one after another. Returns whether anything moved.
+/// Those that share an end of a channel go one after another. Returns whether anything moved.
 bool advanceAll(std::list<Transfer> &transfers) {
   bool hasMoved = false;
-  std::set<const Channel *> occupied;
+  std::set<std::pair<const Channel *, bool>> occupied;
   for (Transfer &transfer : transfers) {
-    if (occupied.contains(&transfer.channel()))
+    if (occupied.contains(transfer.end()))
       continue;
     hasMoved |= transfer.advance();
     if (!transfer.isDone())
-      occupied.insert(&transfer.channel());
+      occupied.insert(transfer.end());
   }
   transfers.remove_if([](const Transfer &transfer) { return transfer.isDone(); });
   return hasMoved;
