@@ -5,8 +5,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <fstream>
-#include <iterator>
 #include <set>
 #include <thread>
 
@@ -16,11 +14,6 @@ namespace {
 constexpr uint32_t poison = 0xFFFFFFFF;
 const char *const increment =
     "ld.global.u32 %r0, [%ai]; add.u32 %r0, %r0, 1; st.global.u32 [%ai], %r0;";
-
-std::string readFile(const std::string &path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
 
 uint32_t *pinnedWord(uint32_t value) {
   void *memory = nullptr;
@@ -298,7 +291,7 @@ TEST(Captures, AreClosedGraphs) {
 }
 
 TEST(Modules, MustSuitTheArchitecture) {
-  const std::string fatbin = readFile(TRAINC_SIM_FATBIN);
+  const std::string fatbin = readFile(TRAINC_SIM_IMAGES "/answer.fatbin");
   auto loadOn = [&](const char *architecture, CUresult status, int64_t cubins) {
     setenv("TRAINC_SIM_ARCH", architecture, 1);
     Gpu gpu;
@@ -317,7 +310,8 @@ TEST(Modules, RefuseWhatTheRealDriverRefuses) {
   EXPECT_EQ(load(".version 9.1 .target sm_90"), CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
   CUmodule module = nullptr;
   CUfunction function = nullptr;
-  ASSERT_EQ(cuModuleLoadData(&module, readFile(TRAINC_SIM_FATBIN).c_str()), CUDA_SUCCESS);
+  ASSERT_EQ(cuModuleLoadData(&module, readFile(TRAINC_SIM_IMAGES "/answer.fatbin").c_str()),
+            CUDA_SUCCESS);
   EXPECT_EQ(cuModuleGetFunction(&function, module, "absent"), CUDA_ERROR_NOT_FOUND);
   ASSERT_EQ(cuModuleGetFunction(&function, module, "answer"), CUDA_SUCCESS);
   CUdeviceptr memory = Gpu::allocate(4);

@@ -1,6 +1,8 @@
 #include "test/simulator/tests/Gpu.h"
 
 #include <cstdio>
+#include <fstream>
+#include <iterator>
 
 namespace trainc::simulator {
 
@@ -12,6 +14,11 @@ void exitWithVerdict() {
     std::fprintf(stderr, "line %d: %s\n", part.line_number(), part.message());
   }
   std::exit(result.Failed());
+}
+
+std::string readFile(const std::string &path) {
+  std::ifstream file(path, std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
 }
 
 std::string ptxOf(const std::string &body, const std::string &target) {

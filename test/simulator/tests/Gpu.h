@@ -28,6 +28,8 @@ namespace trainc::simulator {
 /// Prints the failures of the present test, and exits with 1 if there are any.
 [[noreturn]] void exitWithVerdict();
 
+std::string readFile(const std::string &path);
+
 /// Wraps the body of a kernel `k(a, b, c)`. It finds the pointers in %a, %b and %c, and its
 /// thread's number in the block and in the grid in %t and %i. %ai, %bi and %ci point at word %i.
 std::string ptxOf(const std::string &body, const std::string &target = "sm_90");

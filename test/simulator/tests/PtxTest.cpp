@@ -118,6 +118,36 @@ TEST(Instructions, ApproximateWithinTheirBound) {
     ASSERT_NEAR(results[index], bits(std::exp2(std::bit_cast<float>(powers[index]))), 2) << index;
 }
 
+/// The large arguments take the slow path of `sin` and `cos`, with its table, loop and local
+/// memory.
+TEST(Libdevice, AgreesWithTheHostsFunctions) {
+  std::vector<float> xs = {0, INFINITY, -INFINITY, NAN, 1e-40F};
+  while (xs.size() < 256)
+    xs.push_back(std::pow(-1.13F, float(xs.size())) * (xs.size() < 200 ? 1e-5F : 1e9F));
+  Gpu gpu;
+  CUmodule module = nullptr;
+  CUfunction kernel = nullptr;
+  cuModuleLoadData(&module, readFile(TRAINC_SIM_IMAGES "/libdevice.ptx").c_str());
+  cuModuleGetFunction(&kernel, module, "functions");
+  CUdeviceptr memory = Gpu::allocate(32 * xs.size());
+  gpu.launch(kernel, 1, xs.size(), gpu.upload(xs), memory);
+  std::vector<float> results = gpu.download<float>(memory, 8 * xs.size());
+
+  const float *result = results.data();
+  for (double x : xs) {
+    for (double exact : {std::exp(x), std::log(x), std::tanh(x), std::erf(x), std::sin(x),
+                         std::cos(x), std::pow(x, -1.5), std::sin(x)}) {
+      SCOPED_TRACE(testing::Message()
+                   << "function " << (result - results.data()) % 8 << " of " << x);
+      if (std::isnan(exact))
+        EXPECT_TRUE(std::isnan(*result));
+      else
+        EXPECT_FLOAT_EQ(*result, float(exact));
+      ++result;
+    }
+  }
+}
+
 /// Each bf16 value, and a neighbour of each that is just beyond any tie.
 TEST(Conversions, AgreeWithTheToolkitsHostCode) {
   Words high = tabulate(65536, [](uint32_t n) { return n << 16; });
