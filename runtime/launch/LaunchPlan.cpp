@@ -6,7 +6,10 @@
 namespace trainc::runtime {
 
 static Endpoint findHub(const Options &options, const Launcher &launcher) {
-  Endpoint hub{launcher.host, launcher.port.value_or(options.integer("main_process_port"))};
+  constexpr int64_t usualPort = 29500;
+  int64_t port =
+      options.isGiven("main_process_port") ? options.integer("main_process_port") : usualPort;
+  Endpoint hub{launcher.host, launcher.port.value_or(port)};
   if (hub.host.empty())
     hub.host = options.text("main_process_ip");
   if (hub.host.empty())

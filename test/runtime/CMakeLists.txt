@@ -1,6 +1,7 @@
 add_executable(trainc_runtime_tests
   BinaryCacheTest.cpp
   CheckpointTest.cpp
+  CollectivesTest.cpp
   CpuTest.cpp
   DataTest.cpp
   FilesTest.cpp

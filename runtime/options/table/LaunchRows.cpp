@@ -9,7 +9,7 @@ void addLaunchRows(Table &table) {
   table.group("Launch", {
     Row("machine_rank", Integer, "0", "This machine's number, from 0.").alias("node_rank"),
     Row("main_process_ip", Text, "", "The address or the name of machine 0.").alias("master_addr"),
-    Row("main_process_port", Integer, "29500", "Where machine 0 waits for the others.")
+    Row("main_process_port", Integer, "", "Where machine 0 waits for the others. Default: 29500.")
         .atMost(UINT16_MAX).alias("master_port"),
     Row("rdzv_conf", Text, "", "join_timeout=SECONDS limits the wait for all ranks to start; else ddp_timeout does."),
     Row("ddp_timeout", Integer, "1800", "The seconds for which a rank may keep the others waiting.")

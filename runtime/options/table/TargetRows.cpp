@@ -12,7 +12,7 @@ void addTargetRows(Table &table) {
     Row("use_cpu", Bool, "false", "Makes --target auto the CPU.").alias("cpu").changesProgram(),
     Row("cpu_arch", Choice, "auto", "The instructions to use; auto is the quickest here.")
         .among("auto=native avx2=x86-64-v3 avx512=x86-64-v4 avx512_bf16").changesProgram(),
-    Row("threads", Integer, "0", "0 is one for each CPU that affinity and the cgroup quota allow.")
+    Row("threads", Integer, "0", "For each rank; 0 divides the CPUs that affinity and the cgroup quota allow among the ranks.")
         .atMost(4096).alias("num_cpu_threads_per_process"),
     Row("cuda_arch", Choice, "auto", "The GPU to build for; auto is this machine's, else sm_90.")
         .among("auto=native sm_80 sm_86 sm_89 sm_90 sm_100 sm_103 sm_120 sm_121").changesProgram(),
