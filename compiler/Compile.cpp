@@ -6,7 +6,9 @@
 #include "compiler/cpu/Backend.h"
 #include "compiler/precision/Summary.h"
 #include "dialects/nn/Ops.h"
+#include "dialects/nn/Places.h"
 #include "frontend/Frontend.h"
+#include "frontend/json/Export.h"
 
 #include "mlir/IR/Verifier.h"
 
@@ -15,6 +17,7 @@ using namespace trainc;
 
 namespace {
 
+constexpr StringLiteral jsonStage = "json";
 constexpr StringLiteral llvmStage = "llvm";
 constexpr StringLiteral assemblyStage = "asm";
 
@@ -25,7 +28,10 @@ LogicalResult printWithoutPlace(Diagnostic &diagnostic) {
   if (diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
     return failure();
   bool isError = diagnostic.getSeverity() == DiagnosticSeverity::Error;
-  llvm::errs() << "trainc: " << (isError ? "error: " : "warning: ") << diagnostic << "\n";
+  llvm::errs() << "trainc: " << (isError ? "error: " : "warning: ");
+  if (StringRef place = nn::wordsOf(diagnostic.getLocation()); !place.empty())
+    llvm::errs() << place << ": ";
+  llvm::errs() << diagnostic << "\n";
   for (Diagnostic &note : diagnostic.getNotes())
     llvm::errs() << "note: " << note << "\n";
   return success();
@@ -75,6 +81,32 @@ public:
     return CompileStatus::Success;
   }
 
+  CompileStatus writeJson(raw_ostream &output) {
+    module = import(options.batchSize, /*quiet=*/false);
+    if (!module || failed(run(sharedStages().front().addPasses)))
+      return CompileStatus::BadInput;
+    OwningOpRef<ModuleOp> model = std::move(module);
+    int64_t batch = batchSizeOf(forwardOf(*model));
+
+    std::vector<OwningOpRef<ModuleOp>> probes;
+    for (int64_t size : frontend::probeBatchSizes(batch)) {
+      module = tryImport(size);
+      if (module && succeeded(run(sharedStages().front().addPasses)))
+        probes.push_back(std::move(module));
+      else if (probes.size() < frontend::neededProbes)
+        break;
+    }
+    auto modules = llvm::map_to_vector(probes, [](const auto &probe) { return *probe; });
+    if (probes.size() < frontend::neededProbes ||
+        failed(frontend::writeJsonGraph(modules, output))) {
+      emitWarning(UnknownLoc::get(&context))
+          << "the model's ops change with the batch size, so the graph holds for batches of "
+          << batch << " alone";
+      frontend::writeFixedJsonGraph(*model, output);
+    }
+    return CompileStatus::Success;
+  }
+
   const std::vector<std::string> &warnings() const { return precision.warnings; }
 
   std::vector<std::string> sourceFiles() const {
@@ -96,9 +128,9 @@ private:
   }
 
   OwningOpRef<ModuleOp> import(int64_t batch, bool quiet) {
-    return frontend::importModel(
-        {options.modelPath, options.defines, batch, quiet, options.maxLength, options.packing},
-        sources, context);
+    return frontend::importModel({options.modelPath, options.defines, batch, quiet,
+                                  options.maxLength, options.packing, /*resizes=*/quiet},
+                                 sources, context);
   }
 
   /// The model at another batch size; null, without a word, if it has none of that size.
@@ -118,8 +150,9 @@ private:
     OwningOpRef<ModuleOp> model = import(options.batchSize, /*quiet=*/false);
     if (!model)
       return model;
-    if (options.batchSize > 1) {
-      mark(*model, options.batchSize);
+    // An archive that was exported for one batch size comes at that size, and is resized later.
+    if (int64_t batch = batchSizeOf(forwardOf(*model)); batch > 1) {
+      mark(*model, batch);
       return model;
     }
 
@@ -149,7 +182,7 @@ private:
 
 ArrayRef<StringRef> trainc::stageNames() {
   static const SmallVector<StringRef> names = [] {
-    SmallVector<StringRef> all;
+    SmallVector<StringRef> all{jsonStage};
     for (const Stage &stage : sharedStages())
       all.push_back(stage.name);
     all.append({llvmStage, assemblyStage});
@@ -161,6 +194,8 @@ ArrayRef<StringRef> trainc::stageNames() {
 CompileStatus trainc::emitStage(const CompileOptions &options, StringRef stage,
                                 raw_ostream &output) {
   Compilation compilation(options);
+  if (stage == jsonStage)
+    return compilation.writeJson(output);
   if (stage == llvmStage || stage == assemblyStage) {
     std::string code;
     CompileStatus status = compilation.generateCode(

@@ -1,7 +1,9 @@
-# The standard layers and the model families are part of the binary, as string literals.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS library/layers.tc)
-file(READ library/layers.tc layers)
-file(CONFIGURE OUTPUT library/layers.tc.inc CONTENT "R\"tc(@layers@)tc\"\n" @ONLY)
+# The libraries and the model families are part of the binary, as string literals.
+foreach(name IN ITEMS aten layers)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS library/${name}.tc)
+  file(READ library/${name}.tc source)
+  file(CONFIGURE OUTPUT library/${name}.tc.inc CONTENT "R\"tc(@source@)tc\"\n" @ONLY)
+endforeach()
 
 file(GLOB family_files CONFIGURE_DEPENDS families/*.tc)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${family_files})
@@ -34,6 +36,10 @@ trainc_mlir_library(trainc_frontend
     eval/Sources.cpp
     eval/Statements.cpp
     hf/Import.cpp
+    json/Export.cpp
+    json/Format.cpp
+    json/Formula.cpp
+    json/Import.cpp
     ops/Activations.cpp
     ops/Arithmetic.cpp
     ops/Attention.cpp
@@ -57,7 +63,15 @@ trainc_mlir_library(trainc_frontend
     ops/Table.cpp
     ops/Views.cpp
     ops/Windows.cpp
+    pt2/Constants.cpp
+    pt2/Evaluator.cpp
+    pt2/ExportedProgram.cpp
+    pt2/Import.cpp
+    pt2/Inputs.cpp
+    pt2/Operators.cpp
+    pt2/Resizer.cpp
     support/Error.cpp
+    support/Fields.cpp
     syntax/Ast.cpp
     syntax/Lexer.cpp
     syntax/ParseExpressions.cpp
@@ -66,4 +80,4 @@ trainc_mlir_library(trainc_frontend
     syntax/Parser.cpp
     value/Arguments.cpp
     value/Value.cpp
-  LINKS trainc_nn)
+  LINKS trainc_nn trainc_runtime)

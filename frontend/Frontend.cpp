@@ -2,13 +2,16 @@
 
 #include "frontend/ModelKind.h"
 #include "frontend/hf/Import.h"
+#include "frontend/json/Import.h"
+#include "frontend/pt2/Import.h"
 
 #include "llvm/Support/thread.h"
 
 namespace trainc::frontend {
 
 /// Throws `Error`.
-static mlir::OwningOpRef<mlir::ModuleOp> importByKind(Interpreter &interpreter) {
+static mlir::OwningOpRef<mlir::ModuleOp>
+importByKind(Interpreter &interpreter, llvm::SourceMgr &sources, mlir::MLIRContext &context) {
   const std::string &path = interpreter.options.path;
   switch (kindOfModel(path)) {
   case ModelKind::Program:
@@ -16,9 +19,9 @@ static mlir::OwningOpRef<mlir::ModuleOp> importByKind(Interpreter &interpreter) 
   case ModelKind::HuggingFaceConfig:
     return importHuggingFace(interpreter);
   case ModelKind::JsonGraph:
-    fail("'{0}' is no Hugging Face config, and JSON graphs are not supported yet", path);
+    return importJsonGraph(interpreter);
   case ModelKind::ExportArchive:
-    fail("'{0}': torch.export archives are not supported yet", path);
+    return importExportArchive(interpreter.options, sources, context);
   }
   llvm_unreachable("unknown kind of model");
 }
@@ -33,7 +36,7 @@ importModel(const ImportOptions &options, llvm::SourceMgr &sources, mlir::MLIRCo
   constexpr unsigned stackBytes = 256 << 20;
   llvm::thread(std::optional(stackBytes), [&] {
     try {
-      module = importByKind(interpreter);
+      module = importByKind(interpreter, sources, context);
     } catch (Error &error) {
       mistake = std::move(error);
     }

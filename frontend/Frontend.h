@@ -22,6 +22,8 @@ struct ImportOptions {
   /// What a Hugging Face family is told of the data.
   std::optional<int64_t> maxLength = std::nullopt;
   bool packing = false;
+  /// A model that was exported for one batch size is given at that size, unless this is set.
+  bool resizes = false;
 };
 
 /// Evaluates the model for one batch size. Mistakes are reported through the context's diagnostic

@@ -14,6 +14,8 @@ static bool isConfig(const std::string &path) {
   llvm::StringRef text = (*buffer)->getBuffer();
   if (!text.contains("\"model_type\"") && !text.contains("\"architectures\""))
     return llvm::sys::path::filename(path) == "config.json" && !text.contains("\"trainc-graph\"");
+  if (text.contains("\"trainc-graph\""))
+    return false;
   std::optional<llvm::json::Value> document = llvm::expectedToOptional(llvm::json::parse(text));
   const llvm::json::Object *keys = document ? document->getAsObject() : nullptr;
   return !keys || keys->get("model_type") || keys->get("architectures");

@@ -24,6 +24,7 @@ add_library(trainc_runtime STATIC
   data/Sampler.cpp
   files/AtomicFile.cpp
   files/Checksum.cpp
+  files/ExportArchive.cpp
   files/MappedFile.cpp
   files/NarrowFloats.cpp
   files/Safetensors.cpp
@@ -31,6 +32,7 @@ add_library(trainc_runtime STATIC
   files/TemporaryFolder.cpp
   files/TensorSource.cpp
   files/TokenFile.cpp
+  files/ZipFile.cpp
   options/BuildOptions.cpp
   options/CommandLine.cpp
   options/ConfigFile.cpp

@@ -250,7 +250,9 @@ struct CutBatchPass : trainc::impl::CutBatchBase<CutBatchPass> {
                 "train on the mean of the micro-batches' losses";
     if (modelBatch != trainBatch)
       return emitError(obstacle.location)
-             << "the graph cannot be resized from " << modelBatch << " rows: " << obstacle.reason;
+             << "the graph cannot be resized from " << modelBatch << " rows: " << obstacle.reason
+             << ". Pass --per_device_train_batch_size " << modelBatch
+             << ", or export the model with a dynamic batch size";
     return success();
   }
 };

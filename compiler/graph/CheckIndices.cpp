@@ -1,5 +1,6 @@
 #include "compiler/Passes.h"
 #include "compiler/support/Program.h"
+#include "dialects/nn/Places.h"
 #include "runtime/program/Manifest.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -44,7 +45,7 @@ Value sameValues(Value indices) {
 
 DictionaryAttr describeRange(const IndexUse &use, Operation *op) {
   mlir::Builder b(op->getContext());
-  std::string place;
+  std::string place = wordsOf(op->getLoc()).str();
   if (auto source = op->getLoc()->findInstanceOf<FileLineColLoc>())
     place = llvm::formatv("{0}:{1}:{2}", source.getFilename().getValue(), source.getLine(),
                           source.getColumn());

@@ -1,5 +1,7 @@
 #include "compiler/graph/Layers.h"
 
+#include "dialects/nn/Modules.h"
+
 using namespace mlir;
 using namespace trainc::nn;
 
@@ -20,11 +22,6 @@ static void collectUses(Value matrix, Uses &uses) {
              (isa<ReshapeOp>(user) && user->getResult(0).getType() == matrix.getType()))
       collectUses(user->getResult(0), uses);
   }
-}
-
-static StringRef modulePathOf(Operation *op) {
-  auto name = op->getLoc()->findInstanceOf<NameLoc>();
-  return name ? name.getName().getValue() : StringRef();
 }
 
 /// What other code does with a module's weight is no part of that module, unless the module is

@@ -28,8 +28,23 @@ llvm::SaveAndRestore<unsigned> Interpreter::descend() {
   return {depth, depth + 1};
 }
 
+void Interpreter::graphAt(mlir::Location location) {
+  importerLocation = location;
+  graph.emitter().setLoc(location);
+}
+
+const Scope &Interpreter::runAtenLibrary() {
+  defineBuiltins();
+  return runFile(sources.loadLibrary("aten"));
+}
+
+Value Interpreter::callFromImporter(const Value &callee, CallArguments arguments) {
+  frames.clear();
+  return call(callee, std::move(arguments));
+}
+
 Graph &Interpreter::graphHere() {
-  mlir::Location location = sources.resolve(here);
+  mlir::Location location = importerLocation ? *importerLocation : sources.resolve(here);
   if (const Instance *module = frames.empty() ? nullptr : frames.back().module)
     if (!module->path.empty())
       location = mlir::NameLoc::get(graph.emitter().getStringAttr(module->path), location);
@@ -63,7 +78,7 @@ static std::map<StringRef, Value> constants() {
 }
 
 void Interpreter::defineBuiltins() {
-  SourceFile &library = sources.loadLibrary();
+  SourceFile &library = sources.loadLibrary("layers");
   builtins = heap.make<Scope>(library, nullptr, nullptr);
   builtins->values = constants();
   builtins->values["batch"] = options.batchSize;

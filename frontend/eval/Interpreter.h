@@ -33,6 +33,15 @@ public:
   /// The graph, set to build at the user's current line.
   Graph &graphHere();
 
+  // What importers need: Interpreter.cpp and Model.cpp.
+  /// Builds all that follows at `location`.
+  void graphAt(mlir::Location location);
+  /// The names of library/aten.tc.
+  const Scope &runAtenLibrary();
+  /// As `call`, but more calls may follow an error.
+  Value callFromImporter(const Value &callee, CallArguments arguments);
+  Tensor checkLoss(const Value &result);
+
   const ImportOptions &options;
   Heap heap;
   Sources sources;
@@ -131,7 +140,6 @@ private:
   // Model.cpp.
   void nameMembers(Instance &model);
   Tensor declareInput(const ast::Parameter &input);
-  Tensor checkLoss(const Value &result);
 
   // Report.cpp.
   std::string variableHolding(const Value &value, const Scope &scope) const;
@@ -148,6 +156,8 @@ private:
   llvm::SMLoc here;
   /// The `return` that ran last, in the user's files.
   llvm::SMLoc lastReturn;
+  /// Where an importer is, in a file that is no program.
+  std::optional<mlir::Location> importerLocation;
   unsigned depth = 0;
   /// The values that `-D` gives to the targets of the main file's top-level assignments.
   llvm::DenseMap<const ast::Expression *, Value> overrides;

@@ -25,9 +25,12 @@ static const ast::Function &findModel(const SourceFile &file) {
 void Interpreter::nameMembers(Instance &model) {
   for (Member &member : membersOf(model, graph, heap)) {
     auto *module = member.value.as<Instance>();
-    if (!module)
+    if (!module) {
       graph.findParameter(*member.value.as<Tensor>())->paths.push_back(std::move(member.path));
-    else if (module->path.empty())
+      continue;
+    }
+    graph.nameModule(member.path, module->type.syntax.name);
+    if (module->path.empty())
       module->path = std::move(member.path);
   }
 }

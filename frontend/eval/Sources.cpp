@@ -8,7 +8,9 @@
 
 namespace trainc::frontend {
 
-static constexpr const char *layersPath = "<layers>";
+static constexpr llvm::StringLiteral atenSource =
+#include "frontend/library/aten.tc.inc"
+    ;
 static constexpr llvm::StringLiteral layersSource =
 #include "frontend/library/layers.tc.inc"
     ;
@@ -34,7 +36,9 @@ static std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path) {
 }
 
 static std::unique_ptr<llvm::MemoryBuffer> readBuiltInOrFile(const std::string &path) {
-  if (path == layersPath)
+  if (path == "<aten>")
+    return llvm::MemoryBuffer::getMemBuffer(atenSource, path);
+  if (path == "<layers>")
     return llvm::MemoryBuffer::getMemBuffer(layersSource, path);
   for (const auto &[name, source] : familySources)
     if (path == Sources::findBuiltIn(name))
@@ -63,8 +67,8 @@ SourceFile &Sources::load(const std::string &path) {
   return file;
 }
 
-SourceFile &Sources::loadLibrary() {
-  SourceFile &file = load(layersPath);
+SourceFile &Sources::loadLibrary(llvm::StringRef name) {
+  SourceFile &file = load("<" + name.str() + ">");
   file.isLibrary = true;
   return file;
 }

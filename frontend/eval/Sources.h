@@ -29,8 +29,8 @@ public:
 
   /// Each path is parsed once.
   SourceFile &load(const std::string &path);
-  /// The standard layers.
-  SourceFile &loadLibrary();
+  /// A file of frontend/library, by its stem.
+  SourceFile &loadLibrary(llvm::StringRef name);
   /// The text of a file that is no program. Errors can point into it.
   llvm::StringRef textOf(const std::string &path);
 

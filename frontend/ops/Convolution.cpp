@@ -141,6 +141,7 @@ void addConvolution(OpTable &table) {
   table.add(Function, "conv3d" ORDINARY, convolve<3>);
   table.add(Function, "conv_transpose1d" TRANSPOSED, convolveTransposed<1>);
   table.add(Function, "conv_transpose2d" TRANSPOSED, convolveTransposed<2>);
+  table.add(Function, "conv_transpose3d" TRANSPOSED, convolveTransposed<3>);
 }
 
 } // namespace trainc::frontend

@@ -1,5 +1,7 @@
 #include "frontend/ops/Graph.h"
 
+#include "dialects/nn/Modules.h"
+
 using llvm::StringRef;
 
 namespace trainc::frontend {
@@ -39,6 +41,11 @@ Tensor Graph::addParameter(Sizes shape, Parameter parameter, DType type) {
   b.checkLimits();
   parameters.insert({value, std::move(parameter)});
   return value;
+}
+
+void Graph::nameModule(StringRef path, StringRef className) {
+  if (!path.empty())
+    moduleClasses[path] = b.getStringAttr(className);
 }
 
 Graph::Parameter *Graph::findParameter(Tensor tensor) {
@@ -102,6 +109,11 @@ mlir::OwningOpRef<mlir::ModuleOp> Graph::finish(StringRef modelName, mlir::Locat
   forward->setLoc(location);
   (*module)->setLoc(location);
   (*module)->setAttr(nn::modelAttrName, b.getStringAttr(modelName));
+  mlir::NamedAttrList classes;
+  for (const auto &[path, className] : moduleClasses)
+    classes.append(path, className);
+  if (!classes.empty())
+    (*module)->setAttr(nn::modulesAttrName, classes.getDictionary(b.getContext()));
 
   removeUnusedOps();
   declareParameters();

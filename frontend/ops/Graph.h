@@ -29,6 +29,9 @@ public:
   Tensor addInput(llvm::StringRef name, Sizes shape, DType type);
   Tensor addParameter(Sizes shape, Parameter parameter, DType type = DType::F32);
 
+  /// Records that the member `path` is a module of the given class.
+  void nameModule(llvm::StringRef path, llvm::StringRef className);
+
   /// The parameter whose value `tensor` is, or null.
   Parameter *findParameter(Tensor tensor);
 
@@ -45,6 +48,7 @@ private:
   Emitter b;
   std::vector<mlir::DictionaryAttr> inputAttributes;
   llvm::MapVector<Tensor, Parameter> parameters;
+  llvm::StringMap<mlir::StringAttr> moduleClasses;
 };
 
 } // namespace trainc::frontend

@@ -1,6 +1,7 @@
 #include "runtime/train/WeightSource.h"
 
 #include "runtime/checkpoint/Checkpoint.h"
+#include "runtime/files/ExportArchive.h"
 
 namespace trainc::runtime {
 
@@ -10,6 +11,8 @@ TensorSource openWeights(const std::string &path) {
     checkpoint.verifyModel();
     return checkpoint.model();
   }
+  if (lowercase(path).ends_with(".pt2"))
+    return ExportArchive(path).readWeights();
   return tensorsOf(std::make_shared<const SafetensorsFile>(path));
 }
 
