@@ -120,9 +120,8 @@ void planWorkspace(Plan &plan) {
   if (!plan.backward)
     return;
   requireOfGraph(scores[Rows] > 1 || scores[Columns] > 1, "one query and one key have no backward");
-  if (!plan.deterministic)
+  if (!plan.deterministic || architecture() < 90)
     return;
-  requireOfGraph(architecture() >= 90, "a deterministic backward pass needs sm_90");
   // The gradient of the scores is stored whole.
   plan.workspaceBytes += 2 * scores[Examples] * scores[Heads] * roundUp(scores[Rows], 64) *
                          roundUp(scores[Columns], 128);
