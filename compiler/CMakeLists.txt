@@ -57,11 +57,24 @@ trainc_mlir_library(trainc_compiler
     precision/Summary.cpp
     schedule/AssignBuffers.cpp
     schedule/Describe.cpp
+    schedule/DescribeLaunches.cpp
     schedule/Lifetimes.cpp
+    schedule/Offload.cpp
     schedule/PlanMemory.cpp
     schedule/VerifyPlan.cpp
+    shard/AssignUnits.cpp
+    shard/Blocks.cpp
+    shard/DropOpaque.cpp
+    shard/Exchange.cpp
+    shard/GatherWeights.cpp
+    shard/JoinCollectives.cpp
+    shard/Localize.cpp
+    shard/Recompute.cpp
+    shard/ShardState.cpp
+    shard/Shards.cpp
+    shard/SumOverRanks.cpp
     support/Layout.cpp
     support/Program.cpp
     support/Random.cpp
-  LINKS trainc_fp8 trainc_frontend trainc_manifest trainc_nn trainc_rt
+  LINKS trainc_dist trainc_fp8 trainc_frontend trainc_manifest trainc_nn trainc_rt
   DEPENDS trainc_passes_generated)

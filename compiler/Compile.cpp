@@ -160,7 +160,8 @@ private:
     OwningOpRef<ModuleOp> pair = tryImport(2);
     if (pair) {
       mark(*pair, 2);
-      bool needsCut = options.accumulationSteps > 1 && options.averageTokens;
+      int64_t ranks = options.sharding.replicas * options.sharding.shards;
+      bool needsCut = options.accumulationSteps * ranks > 1 && options.averageTokens;
       if (needsCut || !ExampleFlow(forwardOf(*pair)).obstacle())
         return pair;
     }

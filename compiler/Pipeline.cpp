@@ -1,6 +1,7 @@
 #include "compiler/Pipeline.h"
 
 #include "compiler/Passes.h"
+#include "dialects/dist/Ops.h"
 #include "dialects/fp8/Ops.h"
 #include "dialects/nn/Ops.h"
 #include "dialects/rt/Ops.h"
@@ -23,6 +24,15 @@ static void addCleanUp(OpPassManager &functions) {
   functions.addPass(createCSEPass());
 }
 
+static int64_t rankCount(const CompileOptions &options) {
+  return options.sharding.replicas * options.sharding.shards;
+}
+
+/// Equal bits on any number of ranks need the same order of sums on one.
+static bool sumsOverRanks(const CompileOptions &options) {
+  return rankCount(options) > 1 || options.deterministic;
+}
+
 static void addGraphPasses(OpPassManager &passes, const CompileOptions &options) {
   if (const std::optional<LoraOptions> &lora = options.lora)
     passes.addPass(
@@ -32,8 +42,9 @@ static void addGraphPasses(OpPassManager &passes, const CompileOptions &options)
 
 static void addAutocastPasses(OpPassManager &passes, const CompileOptions &options) {
   // First, while the ops still carry the marks of the batch axes.
-  passes.addPass(createCutBatch({options.batchSize, options.evalBatchSize,
-                                 options.accumulationSteps, !options.averageTokens}));
+  passes.addPass(
+      createCutBatch({options.batchSize, options.evalBatchSize,
+                      options.accumulationSteps * rankCount(options), !options.averageTokens}));
   passes.addPass(createExpandBatchNorm());
   passes.addPass(createExpandRandom());
   OpPassManager &functions = passes.nest<func::FuncOp>();
@@ -52,13 +63,14 @@ static void addGradPasses(OpPassManager &passes, const CompileOptions &options) 
   // Nothing may come between these two: a clean-up would merge what the chunks keep apart.
   passes.addNestedPass<func::FuncOp>(createChunkLoss());
   bool scalesLoss = options.precision.compute == FloatFormat::F16;
-  passes.addPass(createBuildGradients({options.accumulationSteps > 1, scalesLoss}));
+  passes.addPass(
+      createBuildGradients({options.accumulationSteps > 1, scalesLoss, sumsOverRanks(options)}));
   passes.addPass(createBuildUpdate({options.optimizer, scalesLoss}));
   passes.addPass(createBuildInit());
   if (options.lora)
     passes.addPass(createNarrowFrozen());
   if (options.precision.master == FloatFormat::Bf16)
-    passes.addPass(createNarrowState({.bf16 = true}));
+    passes.addPass(createNarrowState({.bf16 = true, .wideGradients = options.deterministic}));
   addCleanUp(passes.nest<func::FuncOp>());
 }
 
@@ -80,8 +92,37 @@ static void addFp8Passes(OpPassManager &passes, const CompileOptions &options) {
                                         .excludeEnds = fp8.excludeEnds,
                                         .exclude = llvm::to_vector(fp8.exclude)}));
   if (isMsamp)
-    passes.addPass(createNarrowState({.msamp = fp8.msamp == MsampLevel::O1 ? 1 : 2}));
+    passes.addPass(createNarrowState(
+        {.msamp = fp8.msamp == MsampLevel::O1 ? 1 : 2, .wideGradients = options.deterministic}));
   addCleanUp(passes.nest<func::FuncOp>());
+}
+
+static void addShardPasses(OpPassManager &passes, const CompileOptions &options) {
+  // First, so that a block's second run and its backward pass share one gather.
+  if (options.recompute)
+    passes.addPass(createRecompute());
+  if (!sumsOverRanks(options))
+    return;
+  const ShardOptions &sharding = options.sharding;
+  passes.addPass(createAssignUnits({.replicas = sharding.replicas,
+                                    .shards = sharding.shards,
+                                    .policy = sharding.wrapPolicy,
+                                    .classes = llvm::to_vector(sharding.wrapClasses),
+                                    .leastParameters = sharding.leastUnitParameters,
+                                    .ignored = llvm::to_vector(sharding.ignoredModules)}));
+  passes.addPass(createHoistWeightCasts({.sharded = true, .gathersFp8 = sharding.gathersFp8}));
+  passes.addPass(createShardState({options.deterministic}));
+  const std::optional<Fp8Options> &fp8 = options.precision.fp8;
+  passes.addPass(createSumOverRanks({.reduce = sharding.reduce,
+                                     .fp8 = fp8 && fp8->msamp != MsampLevel::None,
+                                     .bucketBytes = sharding.bucketBytes,
+                                     .deterministic = options.deterministic}));
+  passes.addPass(createGatherWeights(
+      {sharding.reshardAfterForward, sharding.forwardPrefetch, sharding.backwardPrefetch}));
+  passes.addPass(createLocalize({options.deterministic}));
+  OpPassManager &functions = passes.nest<func::FuncOp>();
+  functions.addPass(createJoinCollectives());
+  addCleanUp(functions);
 }
 
 static void addFusedPasses(OpPassManager &passes, const CompileOptions &) {
@@ -93,21 +134,25 @@ static void addFusedPasses(OpPassManager &passes, const CompileOptions &) {
   OpPassManager &functions = passes.nest<func::FuncOp>();
   functions.addPass(createSplitReductions());
   addCleanUp(functions);
+  passes.addNestedPass<func::FuncOp>(createDropOpaque());
   passes.addPass(createFuseKernels());
   passes.addNestedPass<func::FuncOp>(createDecompose({/*pointwise=*/true}));
 }
 
-static void addSchedulePasses(OpPassManager &passes, const CompileOptions &) {
+static void addSchedulePasses(OpPassManager &passes, const CompileOptions &options) {
   passes.addPass(createAssignBuffers());
+  if (options.sharding.offload)
+    passes.addPass(createOffload());
   passes.addPass(createPlanMemory());
   passes.addPass(createVerifyPlan());
 }
 
 ArrayRef<Stage> sharedStages() {
-  static const std::array<Stage, 6> stages{{{"graph", addGraphPasses, true},
+  static const std::array<Stage, 7> stages{{{"graph", addGraphPasses, true},
                                             {"autocast", addAutocastPasses, true},
                                             {"grad", addGradPasses, true},
                                             {"fp8", addFp8Passes, true},
+                                            {"shard", addShardPasses, true},
                                             {"fused", addFusedPasses, false},
                                             {"schedule", addSchedulePasses, false}}};
   return stages;
@@ -119,9 +164,9 @@ void addCpuPasses(OpPassManager &passes, const CompileOptions &options) {
 }
 
 void registerDialects(DialectRegistry &registry) {
-  registry
-      .insert<nn::NNDialect, fp8::FP8Dialect, rt::RTDialect, arith::ArithDialect, func::FuncDialect,
-              LLVM::LLVMDialect, math::MathDialect, scf::SCFDialect, vector::VectorDialect>();
+  registry.insert<nn::NNDialect, fp8::FP8Dialect, dist::DistDialect, rt::RTDialect,
+                  arith::ArithDialect, func::FuncDialect, LLVM::LLVMDialect, math::MathDialect,
+                  scf::SCFDialect, vector::VectorDialect>();
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
 }

@@ -44,6 +44,8 @@ llvm::Expected<std::unique_ptr<llvm::TargetMachine>> createMachine(CpuArch arch)
 void describeKernels(mlir::ModuleOp kernels, runtime::Manifest &manifest) {
   mlir::SymbolTable symbols(kernels);
   for (runtime::Kernel &kernel : manifest.kernels) {
+    if (kernel.collective)
+      continue;
     auto number = [&](llvm::StringRef name) {
       return symbols.lookup(kernel.name)->getAttrOfType<mlir::IntegerAttr>(name).getInt();
     };
@@ -64,9 +66,11 @@ void defineAbi(llvm::Module &module, const ProgramDescription &description) {
   };
   std::vector<llvm::Constant *> table;
   table.reserve(description.manifest.kernels.size());
+  auto *pointer = llvm::PointerType::get(context, 0);
   for (const runtime::Kernel &kernel : description.manifest.kernels)
-    table.push_back(module.getFunction(kernel.name));
-  auto *tableType = llvm::ArrayType::get(llvm::PointerType::get(context, 0), table.size());
+    table.push_back(kernel.collective ? llvm::Constant::getNullValue(pointer)
+                                      : module.getFunction(kernel.name));
+  auto *tableType = llvm::ArrayType::get(pointer, table.size());
   define("trainc_kernels", llvm::ConstantArray::get(tableType, table));
   define("trainc_constants", llvm::ConstantDataArray::getString(context, description.constants));
   define("trainc_cuda_image", llvm::ConstantDataArray::getString(context, ""));

@@ -3,6 +3,7 @@
 #include "compiler/fusion/Kernel.h"
 #include "compiler/support/Layout.h"
 #include "compiler/support/Program.h"
+#include "dialects/dist/Ops.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -131,7 +132,7 @@ struct FuseKernelsPass : trainc::impl::FuseKernelsBase<FuseKernelsPass> {
 
     for (Operation &op : *old) {
       const Group *group = grouping.groupOf(&op);
-      if (isa<ReadOp, WriteOp, func::ReturnOp>(op)) {
+      if (isa<ReadOp, WriteOp, dist::StartOp, dist::WaitOp, func::ReturnOp>(op)) {
         for (Value operand : op.getOperands())
           lookUp(lookUp, operand);
         b.clone(op, fused);

@@ -2,6 +2,7 @@
 
 #include "compiler/fusion/Kernel.h"
 #include "compiler/support/Layout.h"
+#include "dialects/dist/Ops.h"
 #include "dialects/nn/Builder.h"
 
 using namespace mlir;
@@ -18,6 +19,9 @@ static bool isCheap(Operation *op) {
   return isa<AddOp, SubOp, MulOp, MaxOp, MinOp, NegOp, AbsOp, AndOp, OrOp, XorOp, HashOp, CompareOp,
              SelectOp, CastOp>(op);
 }
+
+/// Whether `op` is no kernel, and takes its operands from memory just as they lie.
+static bool isSink(Operation *op) { return isa<WriteOp, dist::StartOp>(op); }
 
 /// The tensor under any reshapes of it.
 static Value skipReshapes(Value tensor) {
@@ -58,7 +62,7 @@ Grouping::Access Grouping::Access::through(OpOperand &operand) const {
   result.locality = std::gcd(locality, llvm::product_of(untouched));
   result.readsAgain |= isa<BroadcastOp>(op);
   result.inColumnReduction |= isa<ReduceOp>(op);
-  result.needsMemory |= isa<MatmulOp, AttentionOp, AttentionGradOp, GatherOp, WriteOp>(op) ||
+  result.needsMemory |= isa<MatmulOp, AttentionOp, AttentionGradOp, GatherOp>(op) || isSink(op) ||
                         (isa<ScatterAddOp>(op) && isFirst);
   return result;
 }
@@ -111,11 +115,11 @@ void Grouping::repeatScoreInputs(Value tensor, int64_t scores, int &budget) {
 void Grouping::insertCopies(Block &block) {
   DenseMap<Value, Value> copies;
   for (Operation &op : block) {
-    if (!isa<MatmulOp, WriteOp>(op))
+    if (!isa<MatmulOp>(op) && !isSink(&op))
       continue;
     for (OpOperand &operand : op.getOpOperands()) {
       Value tensor = operand.get();
-      Value source = isa<WriteOp>(op) ? skipReshapes(tensor) : resolveStrides(tensor).source;
+      Value source = isSink(&op) ? skipReshapes(tensor) : resolveStrides(tensor).source;
       if (!isRepeated(source.getDefiningOp()))
         continue;
       // Forward and backward products then share the copy, whichever way they transpose it.
@@ -124,7 +128,7 @@ void Grouping::insertCopies(Block &block) {
       TensorBuilder b = TensorBuilder::before(&op);
       // A write has its own, which is then made straight in the state.
       Value &copy = copies[original];
-      if (!copy || isa<WriteOp>(op))
+      if (!copy || isSink(&op))
         copy = b.unary<CopyOp>(original);
       operand.set(transpose ? b.transpose(copy, transpose.getPermutation()) : copy);
       if (transpose)
@@ -153,7 +157,7 @@ void Grouping::place(Operation *op) {
       noteOperands(op, group, access);
     return;
   }
-  if (isa<ReadOp, LiteralOp>(op) || (users.empty() && !isa<WriteOp>(op)))
+  if (isa<ReadOp, LiteralOp, dist::WaitOp>(op) || (users.empty() && !isSink(op)))
     return;
 
   auto *first = llvm::min_element(users, [](const auto &a, const auto &b) {
@@ -173,7 +177,7 @@ void Grouping::place(Operation *op) {
   } else {
     group = &groups.emplace_back(
         Group{.root = op, .anchorsPassed = anchorsPassed, .outputs = op->getResults()});
-    access.locality = isa<WriteOp>(op) ? 1 : elementCount(op->getResult(0));
+    access.locality = isSink(op) ? 1 : elementCount(op->getResult(0));
     if (isRowReduction(op))
       group->rows = access.locality;
   }

@@ -1,6 +1,7 @@
 #include "compiler/Passes.h"
 #include "compiler/grad/Chunks.h"
 #include "compiler/support/Program.h"
+#include "dialects/dist/Ops.h"
 #include "dialects/nn/GradientBuilder.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -160,24 +161,38 @@ struct BuildGradientsPass : trainc::impl::BuildGradientsBase<BuildGradientsPass>
       return program.state(Role::Gradient, parameter.getSymName(), parameter.getType());
     };
     // Starting from the running sum lets the first product add to it in its epilogue.
-    if (accumulate)
+    if (accumulate && !exchange)
       for (auto [parameter, value] : reads)
         grad.accumulate(value, program.readRunningSum(grad, stateOf(parameter)));
-    grad.accumulate(loss, scaleLoss
-                              ? program.readControl(grad, control::lossScale, grad.getF32Type())
-                              : grad.fillLike(loss, 1));
+    Value seed = scaleLoss ? program.readControl(grad, control::lossScale, grad.getF32Type())
+                           : grad.fillLike(loss, 1);
+    // A loss that is cut by examples masks its filler itself.
+    if (exchange && getOperation()->hasAttr(wholeBatchesAttrName))
+      seed = grad.select(program.hasRows(grad, {}), seed, 0.0);
+    grad.accumulate(loss, seed);
     DenseMap<Attribute, Operation *> backwardStarts;
     if (failed(buildBackwardPass(grad, forward, backwardStarts)))
       return signalPassFailure();
     for (auto [parameter, value] : reads) {
       grad.setLoc(parameter.getLoc());
-      write(grad, stateOf(parameter), grad.of(value));
+      Value gradient = grad.of(value);
+      if (exchange)
+        gradient = sumOverRanks(program, stateOf(parameter), gradient);
+      write(grad, stateOf(parameter), gradient);
     }
 
     interleaveChunks(micro.front(), backwardStarts);
     saveRoundedResults(roundedResults);
     getOperation().walk([](Operation *op) { op->removeDiscardableAttr(chunkAttrName); });
     eraseDeadOps(micro);
+  }
+
+  /// Right where `term` is complete, so that it can travel while the backward pass goes on.
+  Value sumOverRanks(Program &program, StateOp gradient, Value term) {
+    TensorBuilder b = TensorBuilder::before(term.getDefiningOp());
+    b.setInsertionPointAfterValue(term);
+    Value sum = accumulate ? program.readRunningSum(b, gradient) : Value();
+    return dist::AccumulateOp::create(b, term.getType(), term, sum, gradient.getLabel());
   }
 
   static Value findLoss(Program &program, func::FuncOp micro) {

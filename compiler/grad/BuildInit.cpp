@@ -48,7 +48,11 @@ struct BuildInitPass : trainc::impl::BuildInitBase<BuildInitPass> {
       Value values =
           b.reshape(flatInitialValues(b, parameter, seed, llvm::product_of(shape)), shape);
       if (std::optional<uint64_t> row = parameter.getZeroRow()) {
-        Value isZero = b.compare(Predicate::Eq, b.positions(shape, 0), static_cast<double>(*row));
+        // By flat positions, which a rank can work out for its shard alone.
+        int64_t width = llvm::product_of(shape.drop_front());
+        Value rows =
+            b.binary<FloorDivOp>(b.iota(shape), b.fillInteger(shape, b.getI64Type(), width));
+        Value isZero = b.compare(Predicate::Eq, rows, static_cast<double>(*row));
         values = b.select(isZero, 0.0, values);
       }
       write(b, parameter, b.cast(values, declaredType(parameter).getElementType()));

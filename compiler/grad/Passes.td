@@ -24,8 +24,10 @@ def BuildGradients : Pass<"nn-build-gradients", "::mlir::ModuleOp"> {
   let options = [
     Option<"accumulate", "accumulate", "bool", "false",
            "Add to the gradients of the step's earlier micro-batches">,
-    Option<"scaleLoss", "scale-loss", "bool", "false", "Start from the control `loss_scale`">
+    Option<"scaleLoss", "scale-loss", "bool", "false", "Start from the control `loss_scale`">,
+    Option<"exchange", "exchange", "bool", "false", "Sum over ranks, with `dist.accumulate`">
   ];
+  let dependentDialects = ["::trainc::dist::DistDialect"];
 }
 
 def BuildUpdate : Pass<"nn-build-update", "::mlir::ModuleOp"> {

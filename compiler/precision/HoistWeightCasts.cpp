@@ -1,5 +1,7 @@
 #include "compiler/Passes.h"
+#include "compiler/shard/Shards.h"
 #include "compiler/support/Program.h"
+#include "dialects/fp8/Ops.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -23,11 +25,14 @@ struct Origin {
   bool wasNarrow = false;
   /// Whether it follows a reduction of one.
   bool isStatistic = false;
+  /// Set where each rank would hold only a shard of it.
+  Attribute unit = {};
 };
 
 class Hoister {
 public:
-  Hoister(Program &program, func::FuncOp refresh) : program(program), b(appendTo(refresh)) {}
+  Hoister(Program &program, func::FuncOp refresh, const HoistWeightCastsOptions &options)
+      : program(program), b(appendTo(refresh)), options(options) {}
 
   /// With `sharedOnly`, takes just the copies that an earlier function has.
   void hoistFrom(func::FuncOp function, bool sharedOnly) {
@@ -60,13 +65,16 @@ private:
       written.insert(op.getSymbolAttr());
 
     for (Operation &op : function.front()) {
-      if (op.getNumResults() != 1 ||
+      if (op.getNumResults() != 1 || !(isPure(&op) || isa<ReadOp>(op)) ||
           !llvm::all_of(op.getOperands(), [&](Value operand) { return fixed.contains(operand); }))
         continue;
       Origin origin{.parameter = {}, .wasNarrow = isNarrow(op.getResult(0))};
       if (auto read = dyn_cast<ReadOp>(op)) {
         auto state = program.lookup<StateOp>(read.getSymbol());
         if (state && (state.getRole() != Role::Scale || written.contains(read.getSymbolAttr())))
+          continue;
+        origin.unit = program.lookup(read.getSymbol())->getAttr(dist::unitAttrName);
+        if (!state && static_cast<bool>(origin.unit) != options.sharded)
           continue;
         origin.parameter = state ? StringAttr() : read.getSymbolAttr().getAttr();
       }
@@ -75,10 +83,19 @@ private:
         origin.parameter = origin.parameter ? origin.parameter : other.parameter;
         origin.wasNarrow |= other.wasNarrow;
         origin.isStatistic |= other.isStatistic;
+        origin.unit = origin.unit ? origin.unit : other.unit;
       }
-      origin.isStatistic |= origin.wasNarrow && isa<ReduceOp>(op);
+      origin.isStatistic |= origin.wasNarrow && isa<ReduceOp, fp8::AmaxOp>(op);
+      if (isa<fp8::AmaxOp>(op) && elementCount(op.getResult(0)) == 1)
+        origin.unit = {};
+      else if (origin.unit && !isa<ReadOp>(op) && !staysSharded(&op))
+        continue;
       fixed[op.getResult(0)] = origin;
     }
+  }
+
+  bool staysSharded(Operation *op) const {
+    return worksOnShards(op) && (options.gathersFp8 || !isa<fp8::CastOp>(op));
   }
 
   /// Finds the latest values behind `value` that are worth storing.
@@ -118,6 +135,8 @@ private:
       StringAttr parameter = fixed.lookup(value).parameter;
       std::string label = (parameter.getValue() + "." + Twine(counts[parameter]++)).str();
       state = program.state(Role::WeightCopy, label, value.getType());
+      if (Attribute unit = fixed.lookup(value).unit)
+        state->setAttr(dist::unitAttrName, unit);
       write(b, state, copy);
     }
     return state;
@@ -125,6 +144,7 @@ private:
 
   Program &program;
   TensorBuilder b;
+  HoistWeightCastsOptions options;
   std::map<std::vector<const void *>, Value> distinct;
   DenseMap<Value, StateOp> states;
   DenseMap<StringAttr, int> counts;
@@ -137,10 +157,14 @@ private:
 };
 
 struct HoistWeightCastsPass : trainc::impl::HoistWeightCastsBase<HoistWeightCastsPass> {
+  using Base::Base;
+
   void runOnOperation() override {
     Program program(getOperation());
-    func::FuncOp refresh = program.addEntry(entry::refresh, getOperation().getLoc());
-    Hoister hoister(program, refresh);
+    func::FuncOp refresh = program.findEntry(entry::refresh);
+    if (!refresh)
+      refresh = program.addEntry(entry::refresh, getOperation().getLoc());
+    Hoister hoister(program, refresh, {sharded, gathersFp8});
     for (StringRef name : {entry::micro, entry::eval})
       if (func::FuncOp function = program.findEntry(name))
         hoister.hoistFrom(function, /*sharedOnly=*/name == StringRef(entry::eval));

@@ -154,7 +154,8 @@ struct NarrowStatePass : trainc::impl::NarrowStateBase<NarrowStatePass> {
     bool isMoment = state && state.getRole() == Role::Optimizer;
     auto parameter = isGradient || isMoment ? program.lookup<ParameterOp>(state.getLabel())
                                             : dyn_cast<ParameterOp>(declaration);
-    if (!parameter || parameter.getBuffer() || !declaredType(declaration).getElementType().isF32())
+    if (!parameter || parameter.getBuffer() || (isGradient && wideGradients) ||
+        !declaredType(declaration).getElementType().isF32())
       return std::nullopt;
 
     mlir::Builder b(declaration);

@@ -65,7 +65,9 @@ def NarrowState : Pass<"nn-narrow-state", "::mlir::ModuleOp"> {
   }];
   let options = [
     Option<"bf16", "bf16", "bool", "false", "Pure bf16">,
-    Option<"msamp", "msamp", "int64_t", "0", "MS-AMP's level: 1 or 2, or 0 for none">
+    Option<"msamp", "msamp", "int64_t", "0", "MS-AMP's level: 1 or 2, or 0 for none">,
+    Option<"wideGradients", "wide-gradients", "bool", "false",
+           "Leave gradients f32, so that their sums do not depend on the number of rounds">
   ];
   let dependentDialects = ["::trainc::fp8::FP8Dialect"];
 }
@@ -76,5 +78,12 @@ def HoistWeightCasts : Pass<"nn-hoist-weight-casts", "::mlir::ModuleOp"> {
     Moves there each narrow tensor that depends on parameters and their scales alone, and each amax
     or scale of one. `micro` and `eval` read them from state of the role `weight_copy`. A cast that
     `eval` alone needs stays there, or every step would pay for it.
+
+    A sharded parameter is left alone, unless `sharded` is set, and then all others are. Only what
+    a rank can make from its own shard is moved, and such a copy gets the parameter's unit.
   }];
+  let options = [
+    Option<"sharded", "sharded", "bool", "false", "Take the parameters that have a `dist.unit`">,
+    Option<"gathersFp8", "gathers-fp8", "bool", "true", "Let a sharded copy be 8-bit">
+  ];
 }

@@ -1,6 +1,6 @@
 #include "compiler/schedule/Describe.h"
 
-#include "compiler/fusion/Kernel.h"
+#include "compiler/schedule/DescribeLaunches.h"
 #include "compiler/schedule/Lifetimes.h"
 #include "compiler/support/Program.h"
 #include "dialects/rt/Ops.h"
@@ -15,21 +15,20 @@ int64_t offsetOf(Operation *declaration) {
   return declaration->getAttrOfType<IntegerAttr>(rt::offsetAttrName).getInt();
 }
 
-runtime::ElementType runtimeType(Type element) {
-  if (element.isF32())
-    return runtime::ElementType::F32;
-  if (element.isFloat(8))
-    return isa<Float8E5M2Type>(element) ? runtime::ElementType::E5M2 : runtime::ElementType::E4M3;
-  if (element.isFloat())
-    return element.isBF16() ? runtime::ElementType::BF16 : runtime::ElementType::F16;
-  if (element.isInteger(1))
-    return runtime::ElementType::Bool;
-  return element.isInteger(32) ? runtime::ElementType::I32 : runtime::ElementType::I64;
+runtime::Space spaceOf(Operation *declaration) {
+  return declaration->hasAttr(rt::hostAttrName) ? runtime::Space::Host : runtime::Space::Arena;
+}
+
+std::optional<runtime::Sharding> shardingOf(Operation *declaration) {
+  if (dist::ShardingAttr sharding = dist::shardingOf(declaration))
+    return runtime::Sharding{sharding.getWhole().asArrayRef().vec()};
+  return std::nullopt;
 }
 
 runtime::Slot slotOf(Operation *declaration) {
   RankedTensorType type = declaredType(declaration);
-  return {runtimeType(type.getElementType()), type.getShape().vec(), offsetOf(declaration)};
+  return {runtimeType(type.getElementType()), type.getShape().vec(), offsetOf(declaration),
+          spaceOf(declaration)};
 }
 
 std::vector<runtime::IndexRange> rangesOf(StateOp state) {
@@ -63,13 +62,13 @@ std::optional<std::string> checkpointName(StateOp state, const SymbolTable &symb
 
 void describeState(ModuleOp module, const SymbolTable &symbols, runtime::Manifest &manifest) {
   for (Operation &op : module.getOps())
-    if (RankedTensorType type = declaredType(&op))
+    if (RankedTensorType type = declaredType(&op); type && spaceOf(&op) == runtime::Space::Arena)
       manifest.stateBytes = std::max(manifest.stateBytes, offsetOf(&op) + alignedBytes(type));
   DenseSet<StringRef> trained;
   llvm::StringMap<runtime::Slot> evalSlots;
   for (StateOp state : module.getOps<StateOp>()) {
     if (std::optional<std::string> name = checkpointName(state, symbols))
-      manifest.states.push_back({*name, slotOf(state)});
+      manifest.states.push_back({*name, slotOf(state), shardingOf(state)});
     Role role = state.getRole();
     if (role == Role::Input)
       manifest.inputs.push_back({state.getLabel().str(), slotOf(state), {}, rangesOf(state)});
@@ -89,6 +88,7 @@ void describeState(ModuleOp module, const SymbolTable &symbols, runtime::Manifes
     runtime::Parameter &parameter = manifest.parameters.emplace_back();
     parameter.name = op.getSymName();
     parameter.slot = slotOf(op);
+    parameter.sharding = shardingOf(op);
     parameter.trained = trained.contains(op.getSymName());
     parameter.isBuffer = op.getBuffer();
     if (auto scale = op->getAttrOfType<FlatSymbolRefAttr>(scaleAttrName))
@@ -114,40 +114,46 @@ int64_t appendConstant(std::string &constants, ElementsAttr value) {
 
 } // namespace
 
+runtime::ElementType trainc::runtimeType(Type element) {
+  if (element.isF32())
+    return runtime::ElementType::F32;
+  if (element.isFloat(8))
+    return isa<Float8E5M2Type>(element) ? runtime::ElementType::E5M2 : runtime::ElementType::E4M3;
+  if (element.isFloat())
+    return element.isBF16() ? runtime::ElementType::BF16 : runtime::ElementType::F16;
+  if (element.isInteger(1))
+    return runtime::ElementType::Bool;
+  return element.isInteger(32) ? runtime::ElementType::I32 : runtime::ElementType::I64;
+}
+
 ProgramDescription trainc::describeProgram(ModuleOp module) {
   ProgramDescription description;
   runtime::Manifest &manifest = description.manifest;
   manifest.modelName = module->getAttrOfType<StringAttr>(modelAttrName).str();
   manifest.arenaBytes = module->getAttrOfType<IntegerAttr>(rt::arenaBytesAttrName).getInt();
   manifest.cutsBatch = !module->hasAttr(wholeBatchesAttrName);
+  if (auto hostBytes = module->getAttrOfType<IntegerAttr>(rt::hostBytesAttrName))
+    manifest.hostBytes = hostBytes.getInt();
+  if (dist::MeshAttr mesh = dist::meshOf(module))
+    manifest.mesh = {mesh.sizeOf(dist::replicaAxis), mesh.sizeOf(dist::shardAxis)};
   SymbolTable symbols(module);
   describeState(module, symbols, manifest);
-
-  DenseMap<StringRef, int64_t> kernelNumbers;
-  for (func::FuncOp kernel : kernelsOf(module)) {
-    kernelNumbers[kernel.getName()] = static_cast<int64_t>(manifest.kernels.size());
-    manifest.kernels.push_back({.name = kernel.getName().str()});
-  }
 
   DenseMap<Attribute, int64_t> constantOffsets;
   auto locate = [&](Value operand) -> runtime::Argument {
     auto [buffer, offset] = rt::underlyingBuffer(operand);
     if (auto temporary = buffer.getDefiningOp<rt::AllocOp>())
       return {runtime::Space::Arena, offset + temporary.getOffsetAttr().getSInt()};
-    if (auto state = buffer.getDefiningOp<rt::StateOp>())
-      return {runtime::Space::Arena, offset + offsetOf(symbols.lookup(state.getSymbol()))};
+    if (auto state = buffer.getDefiningOp<rt::StateOp>()) {
+      Operation *declaration = symbols.lookup(state.getSymbol());
+      return {spaceOf(declaration), offset + offsetOf(declaration)};
+    }
     ElementsAttr value = buffer.getDefiningOp<rt::ConstantOp>().getValue();
     if (!constantOffsets.contains(value))
       constantOffsets[value] = appendConstant(description.constants, value);
     return {runtime::Space::Constants, offset + constantOffsets[value]};
   };
-  for (func::FuncOp function : entriesOf(module)) {
-    std::vector<runtime::Launch> &launches = manifest.entries[entryName(function).str()];
-    for (rt::LaunchOp op : function.getOps<rt::LaunchOp>()) {
-      launches.push_back({kernelNumbers[op.getKernel()], {}});
-      llvm::append_range(launches.back().arguments, llvm::map_range(op.getOperands(), locate));
-    }
-  }
+  describeLaunches(module, locate, manifest);
   manifest.constantBytes = std::ssize(description.constants);
   return description;
 }

@@ -14,6 +14,8 @@ struct ProgramDescription {
   std::string constants;
 };
 
+runtime::ElementType runtimeType(mlir::Type element);
+
 /// `module` is at the `schedule` stage.
 ProgramDescription describeProgram(mlir::ModuleOp module);
 

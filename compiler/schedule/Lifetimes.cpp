@@ -13,9 +13,15 @@ int64_t alignedBytes(ShapedType type) {
 SmallVector<Lifetime> lifetimesOf(func::FuncOp function) {
   SmallVector<Lifetime> lifetimes;
   DenseMap<Operation *, size_t> positions;
-  int64_t time = 0;
-  for (rt::LaunchOp launch : function.getOps<rt::LaunchOp>()) {
-    for (Value operand : launch.getOperands()) {
+  int64_t time = -1;
+  for (Operation &op : function.front()) {
+    auto wait = dyn_cast<rt::WaitOp>(op);
+    if (!wait && !rt::isLaunch(&op))
+      continue;
+    // A collective or a copy may still be running beside the last launch before its wait.
+    Operation *launch = wait ? wait.getEvent().getDefiningOp() : &op;
+    time += wait ? 0 : 1;
+    for (Value operand : launch->getOperands()) {
       auto buffer = rt::underlyingBuffer(operand).first.getDefiningOp<rt::AllocOp>();
       if (!buffer)
         continue;
@@ -24,7 +30,6 @@ SmallVector<Lifetime> lifetimesOf(func::FuncOp function) {
         lifetimes.push_back({buffer, alignedBytes(buffer.getType()), time, time});
       lifetimes[position->second].last = time;
     }
-    ++time;
   }
   return lifetimes;
 }

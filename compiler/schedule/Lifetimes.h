@@ -11,7 +11,7 @@ struct Lifetime {
   rt::AllocOp buffer;
   /// Rounded up to the alignment.
   int64_t bytes = 0;
-  /// The numbers of the first and the last launch that use it.
+  /// The numbers of the first and the last launch during which it may be in use.
   int64_t first = 0, last = 0;
 
   bool meets(const Lifetime &other) const { return first <= other.last && other.first <= last; }

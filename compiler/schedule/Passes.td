@@ -2,10 +2,20 @@ def AssignBuffers : Pass<"rt-assign-buffers", "::mlir::ModuleOp"> {
   let summary = "Turns the entry points' tensors into buffers, and their calls into launches";
   let description = [{
     A kernel writes straight into the state that its result is stored to, and over an operand that
-    dies with it, wherever that is safe. An entry point may write each piece of state once, after
-    the last use of its old value.
+    dies with it, wherever that is safe. So does an all-reduce. An entry point may write each piece
+    of state once; the write is put off until the kernels and collectives that use the old value have
+    ended.
   }];
   let dependentDialects = ["::trainc::rt::RTDialect"];
+}
+
+def Offload : Pass<"rt-offload", "::mlir::ModuleOp"> {
+  let summary = "Keeps the weights, their casts, gradients and optimizer state in host memory";
+  let description = [{
+    With several shards, that is those which are sharded. Launches that use one in quick succession
+    share a temporary buffer. Its copy from the host starts a few launches early, and its copy back
+    is waited for a few launches late.
+  }];
 }
 
 def PlanMemory : Pass<"rt-plan-memory", "::mlir::ModuleOp"> {
@@ -18,4 +28,8 @@ def PlanMemory : Pass<"rt-plan-memory", "::mlir::ModuleOp"> {
 
 def VerifyPlan : Pass<"rt-verify-plan", "::mlir::ModuleOp"> {
   let summary = "Checks that all buffers lie in the arena, and that live ones never overlap";
+  let description = [{
+    Also that no launch races with a collective or a copy that has not been waited for, and that only
+    copies name host memory.
+  }];
 }

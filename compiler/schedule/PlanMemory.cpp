@@ -48,12 +48,16 @@ struct PlanMemoryPass : trainc::impl::PlanMemoryBase<PlanMemoryPass> {
     ModuleOp module = getOperation();
     mlir::Builder b(module);
     int64_t stateBytes = 0;
+    int64_t hostBytes = 0;
     for (Operation &op : module.getOps()) {
       if (RankedTensorType type = nn::declaredType(&op)) {
-        op.setAttr(rt::offsetAttrName, b.getI64IntegerAttr(stateBytes));
-        stateBytes += alignedBytes(type);
+        int64_t &end = op.hasAttr(rt::hostAttrName) ? hostBytes : stateBytes;
+        op.setAttr(rt::offsetAttrName, b.getI64IntegerAttr(end));
+        end += alignedBytes(type);
       }
     }
+    if (hostBytes > 0)
+      module->setAttr(rt::hostBytesAttrName, b.getI64IntegerAttr(hostBytes));
     int64_t arenaBytes = stateBytes;
     for (func::FuncOp function : entriesOf(module))
       arenaBytes = std::max(arenaBytes, placeTemporaries(function, stateBytes));

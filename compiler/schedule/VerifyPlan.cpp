@@ -59,17 +59,72 @@ std::optional<int64_t> integerAttr(Operation *op, StringRef name) {
   return attr ? std::optional(attr.getInt()) : std::nullopt;
 }
 
+/// The buffers of the collectives and copies that have not been waited for.
+class Races {
+public:
+  explicit Races(const SymbolTable &symbols) : symbols(symbols) {}
+
+  LogicalResult check(func::FuncOp function) {
+    for (Operation &op : function.front()) {
+      if (auto wait = dyn_cast<rt::WaitOp>(op))
+        count(wait.getEvent().getDefiningOp(), -1);
+      if (!rt::isLaunch(&op))
+        continue;
+      for (OpOperand &operand : op.getOpOperands()) {
+        Operation *owner = ownerOf(operand);
+        Users users = inFlight.lookup(owner);
+        if (users.writers > 0 || (users.readers > 0 && rt::isOutput(operand)))
+          return op.emitOpError() << "races for its operand " << operand.getOperandNumber()
+                                  << " with a collective or a copy that has not been waited for";
+        if (owner && owner->hasAttr(rt::hostAttrName) && !isa<rt::CopyOp>(op))
+          return op.emitOpError() << "has its operand " << operand.getOperandNumber()
+                                  << " in host memory";
+      }
+      if (!isa<rt::LaunchOp>(op))
+        count(&op, 1);
+    }
+    return success();
+  }
+
+private:
+  struct Users {
+    int64_t readers = 0, writers = 0;
+  };
+
+  Operation *ownerOf(OpOperand &operand) const {
+    Operation *owner = rt::underlyingBuffer(operand.get()).first.getDefiningOp();
+    auto state = dyn_cast_if_present<rt::StateOp>(owner);
+    return state ? symbols.lookup(state.getSymbolAttr().getAttr()) : owner;
+  }
+
+  void count(Operation *launch, int64_t change) {
+    for (OpOperand &operand : launch->getOpOperands()) {
+      Users &users = inFlight[ownerOf(operand)];
+      (rt::isOutput(operand) ? users.writers : users.readers) += change;
+    }
+  }
+
+  const SymbolTable &symbols;
+  DenseMap<Operation *, Users> inFlight;
+};
+
 struct VerifyPlanPass : trainc::impl::VerifyPlanBase<VerifyPlanPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     Arena state(integerAttr(module, rt::arenaBytesAttrName).value_or(0));
-    for (Operation &op : module.getOps())
-      if (RankedTensorType type = nn::declaredType(&op))
-        if (failed(state.take(&op, integerAttr(&op, rt::offsetAttrName), alignedBytes(type), 0,
-                              INT64_MAX)))
-          return signalPassFailure();
+    Arena host(integerAttr(module, rt::hostBytesAttrName).value_or(0));
+    for (Operation &op : module.getOps()) {
+      RankedTensorType type = nn::declaredType(&op);
+      Arena &space = op.hasAttr(rt::hostAttrName) ? host : state;
+      if (type && failed(space.take(&op, integerAttr(&op, rt::offsetAttrName), alignedBytes(type),
+                                    0, INT64_MAX)))
+        return signalPassFailure();
+    }
 
+    SymbolTable symbols(module);
     for (func::FuncOp function : entriesOf(module)) {
+      if (failed(Races(symbols).check(function)))
+        return signalPassFailure();
       Arena arena = state;
       for (Lifetime &lifetime : lifetimesOf(function))
         if (failed(arena.take(lifetime.buffer, lifetime.buffer.getOffset(), lifetime.bytes,

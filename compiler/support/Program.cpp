@@ -70,6 +70,11 @@ Value Program::isFirstMicroBatch(TensorBuilder &b, ArrayRef<int64_t> shape) {
   return b.broadcast(b.compare(Predicate::Eq, position, 0.0), shape);
 }
 
+Value Program::hasRows(TensorBuilder &b, ArrayRef<int64_t> shape) {
+  Value rows = readControl(b, control::rows, b.getI64Type());
+  return b.broadcast(b.compare(Predicate::Gt, rows, 0.0), shape);
+}
+
 Value Program::readRunningSum(TensorBuilder &b, StateOp state) {
   Value stored = read(b, state);
   Value isFirst = b.compare(Predicate::Eq, readControl(b, control::round, b.getI64Type()), 0.0);

@@ -43,6 +43,7 @@ public:
   Op lookup(llvm::StringRef symbol) const {
     return symbols.lookup<Op>(symbol);
   }
+  mlir::Operation *lookup(llvm::StringRef symbol) const { return symbols.lookup(symbol); }
 
   /// The state `@kind$label`, declared on first use. `kind` defaults to the name of the role.
   nn::StateOp state(nn::Role role, llvm::StringRef label, mlir::Type type,
@@ -53,6 +54,8 @@ public:
 
   /// Whether this is the first micro-batch of its global batch, in the given shape.
   mlir::Value isFirstMicroBatch(nn::TensorBuilder &b, llvm::ArrayRef<int64_t> shape);
+  /// Whether the micro-batch has examples, and does not just fill up the last round.
+  mlir::Value hasRows(nn::TensorBuilder &b, llvm::ArrayRef<int64_t> shape);
   /// What the earlier rounds of this global batch have summed into `state`.
   mlir::Value readRunningSum(nn::TensorBuilder &b, nn::StateOp state);
 

@@ -58,6 +58,10 @@ OpFoldResult PadOp::fold(FoldAdaptor) {
 static bool isStridedView(Value matrix) {
   while (auto reshape = matrix.getDefiningOp<trainc::nn::ReshapeOp>())
     matrix = reshape.getInput();
+  // A gathered weight is the front of a padded vector.
+  auto slice = matrix.getDefiningOp<trainc::nn::SliceOp>();
+  if (slice && trainc::nn::rankOf(slice) == 1 && slice.getStart() == 0 && slice.getStep() == 1)
+    return isStridedView(slice.getInput());
   return trainc::nn::viewSource(matrix) != matrix;
 }
 

@@ -1,16 +1,21 @@
 #include "dialects/rt/Ops.h"
 
-#include "dialects/nn/Ops.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace trainc::rt;
 
 #include "dialects/rt/Dialect.cpp.inc"
 
+#define GET_TYPEDEF_CLASSES
+#include "dialects/rt/Types.cpp.inc"
+
 #define GET_OP_CLASSES
 #include "dialects/rt/Ops.cpp.inc"
 
 void RTDialect::initialize() {
+  addTypes<EventType>();
   addOperations<
 #define GET_OP_LIST
 #include "dialects/rt/Ops.cpp.inc"
@@ -24,6 +29,14 @@ std::pair<Value, int64_t> trainc::rt::underlyingBuffer(Value buffer) {
     buffer = view.getSource();
   }
   return {buffer, offset};
+}
+
+bool trainc::rt::isLaunch(Operation *op) { return isa<LaunchOp, CollectiveOp, CopyOp>(op); }
+
+bool trainc::rt::isOutput(OpOperand &operand) {
+  auto launch = dyn_cast<LaunchOp>(operand.getOwner());
+  size_t inputs = launch ? launch.getInputs().size() : operand.getOwner()->getNumOperands() / 2;
+  return operand.getOperandNumber() >= inputs;
 }
 
 static bool holds(Type buffer, Type tensor) {
@@ -72,3 +85,18 @@ LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbolTable) {
       return emitOpError("writes to a constant");
   return success();
 }
+
+static LogicalResult verifyWaitedFor(Operation *op) {
+  if (!op->hasOneUse() || !isa<WaitOp>(*op->user_begin()))
+    return op->emitOpError("must be waited for exactly once");
+  return success();
+}
+
+LogicalResult CollectiveOp::verify() {
+  if (failed(verifyWaitedFor(*this)))
+    return failure();
+  return dist::verifyLayouts(*this, getKind(), getAxes(), getInputs().getTypes(),
+                             getOutputs().getTypes());
+}
+
+LogicalResult CopyOp::verify() { return verifyWaitedFor(*this); }

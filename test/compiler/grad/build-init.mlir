@@ -55,7 +55,8 @@ module @normal {
 // -----
 
 // CHECK-LABEL: module @zero_row
-// CHECK: nn.iota : tensor<5x1xi64>
+// CHECK: %[[WIDTH:.+]] = nn.fill(3 : i64)
+// CHECK: nn.floor_div %{{.+}}, %[[WIDTH]]
 // CHECK: %[[ROW:.+]] = nn.fill(2 : i64)
 // CHECK: %[[IS_ROW:.+]] = nn.compare eq %{{.+}}, %[[ROW]]
 // CHECK: %[[ZERO:.+]] = nn.fill(0.000000e+00

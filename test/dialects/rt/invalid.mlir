@@ -2,7 +2,7 @@
 // RUN: trainc-opt %s --split-input-file --verify-diagnostics
 
 func.func @misaligned() {
-  // expected-error @below {{needs an offset that is a multiple of 64}}
+  // expected-error @below {{needs an offset that is a multiple of 256}}
   %y = rt.alloc at 4 : memref<2xf32>
   return
 }
@@ -10,8 +10,8 @@ func.func @misaligned() {
 // -----
 
 func.func @before_the_arena() {
-  // expected-error @below {{needs an offset that is a multiple of 64}}
-  %y = rt.alloc at -64 : memref<2xf32>
+  // expected-error @below {{needs an offset that is a multiple of 256}}
+  %y = rt.alloc at -256 : memref<2xf32>
   return
 }
 
@@ -91,4 +91,23 @@ func.func @output_in_constant(%x: memref<2xf32>) {
   // expected-error @below {{writes to a constant}}
   rt.launch @kernel(%x) -> (%half) : (memref<2xf32>) -> memref<2xf32>
   return
+}
+
+// -----
+
+func.func @forgotten(%a: memref<2xf32>, %b: memref<2xf32>) {
+  // expected-error @below {{must be waited for exactly once}}
+  %0 = rt.copy %a to %b : memref<2xf32>
+  return
+}
+
+// -----
+
+module attributes {dist.mesh = #dist.mesh<"shard" = 3>} {
+  func.func @layout(%a: memref<2xf32>, %b: memref<4xf32>) {
+    // expected-error @below {{makes 'memref<6xf32>' of 'memref<2xf32>' on 3 ranks}}
+    %0 = rt.collective all_gather over ["shard"] (%a) -> (%b) : (memref<2xf32>) -> memref<4xf32>
+    rt.wait %0
+    return
+  }
 }

@@ -10,8 +10,8 @@ func.func private @kernel(tensor<2xf32>) -> tensor<2xf32> attributes {nn.kernel}
 func.func @buffers(%a: memref<2x3xf32>) {
   // CHECK: rt.alloc : memref<2xf32>
   %0 = rt.alloc : memref<2xf32>
-  // CHECK: rt.alloc at 128 : memref<2xi1>
-  %1 = rt.alloc at 128 : memref<2xi1>
+  // CHECK: rt.alloc at 512 : memref<2xi1>
+  %1 = rt.alloc at 512 : memref<2xi1>
   // CHECK: rt.state @sum : memref<2xf32>
   %2 = rt.state @sum : memref<2xf32>
   // CHECK: rt.constant(dense<[1, 2]> : tensor<2xi64>) : memref<2xi64>
@@ -26,4 +26,18 @@ func.func @launch(%a: memref<2xf32>, %b: memref<2xf32>) {
   // CHECK: rt.launch @kernel(%arg0) -> (%arg1) : (memref<2xf32>) -> memref<2xf32>
   rt.launch @kernel(%a) -> (%b) : (memref<2xf32>) -> memref<2xf32>
   return
+}
+
+// CHECK-LABEL: module @asynchronous
+module @asynchronous attributes {dist.mesh = #dist.mesh<"shard" = 2>} {
+  func.func @f(%a: memref<2xf32>, %b: memref<4xf32>, %c: memref<2xf32>) {
+    // CHECK: %[[EVENT:.+]] = rt.collective all_gather over ["shard"] (%arg0) -> (%arg1)
+    %0 = rt.collective all_gather over ["shard"] (%a) -> (%b) : (memref<2xf32>) -> memref<4xf32>
+    // CHECK: rt.copy %arg0 to %arg2 : memref<2xf32>
+    %1 = rt.copy %a to %c : memref<2xf32>
+    // CHECK: rt.wait %[[EVENT]]
+    rt.wait %0
+    rt.wait %1
+    return
+  }
 }
