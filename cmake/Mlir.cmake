@@ -8,11 +8,12 @@ add_library(trainc_mlir INTERFACE)
 target_include_directories(trainc_mlir SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 target_link_libraries(trainc_mlir INTERFACE MLIR LLVM)
 
-# Parsing MLIR's headers is most of the cost of a source file, so they are parsed once.
+# Parsing MLIR's headers and the nn ops is most of the cost of a source file, so it is done once.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
 add_library(trainc_precompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
 target_link_libraries(trainc_precompiled PRIVATE trainc_mlir)
 target_precompile_headers(trainc_precompiled PRIVATE ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)
+add_dependencies(trainc_precompiled trainc_nn_generated trainc_nn_base_generated)
 
 # trainc_mlir_library(NAME SOURCES file... [LINKS library...] [DEPENDS target...])
 function(trainc_mlir_library name)

@@ -1,5 +1,7 @@
-// The upstream headers that most source files need.
+// The headers that most source files need.
 #pragma once
+
+#include "dialects/nn/Builder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"

@@ -1,4 +1,6 @@
 trainc_tablegen(trainc_passes_generated Passes.td Passes.h.inc "-gen-pass-decls -name Trainc")
+trainc_tablegen(trainc_cuda_passes_generated cuda/Passes.td
+  cuda/Passes.h.inc "-gen-pass-decls -name Cuda")
 
 trainc_mlir_library(trainc_compiler
   SOURCES
@@ -13,6 +15,7 @@ trainc_mlir_library(trainc_compiler
     codegen/Code.cpp
     codegen/Evaluator.cpp
     codegen/Index.cpp
+    codegen/Llvm.cpp
     cpu/AttentionBlocks.cpp
     cpu/AttentionKernels.cpp
     cpu/Backend.cpp
@@ -25,10 +28,29 @@ trainc_mlir_library(trainc_compiler
     cpu/Packing.cpp
     cpu/Routines.cpp
     cpu/RowKernel.cpp
+    cuda/AttentionBlocks.cpp
+    cuda/Backend.cpp
+    cuda/CallGemms.cpp
+    cuda/CopyScatterBases.cpp
+    cuda/CudaCode.cpp
+    cuda/Describe.cpp
+    cuda/FlatKernel.cpp
+    cuda/GenerateKernels.cpp
+    cuda/LayOutOperands.cpp
+    cuda/LibraryLayouts.cpp
+    cuda/LineKernels.cpp
+    cuda/LowerAttention.cpp
+    cuda/LowerKernels.cpp
+    cuda/MergeColumnSums.cpp
+    cuda/RowKernel.cpp
+    cuda/Toolkit.cpp
+    cuda/TransposeKernel.cpp
+    cuda/VerifyPlacement.cpp
     fusion/Decompose.cpp
     fusion/FuseKernels.cpp
     fusion/Grouping.cpp
     fusion/Kernel.cpp
+    fusion/Repetition.cpp
     fusion/SplitReductions.cpp
     grad/BuildGradients.cpp
     grad/BuildInit.cpp
@@ -54,6 +76,7 @@ trainc_mlir_library(trainc_compiler
     precision/HoistWeightCasts.cpp
     precision/NarrowState.cpp
     precision/Quantizer.cpp
+    precision/RoundBiases.cpp
     precision/Summary.cpp
     schedule/AssignBuffers.cpp
     schedule/Describe.cpp
@@ -76,5 +99,7 @@ trainc_mlir_library(trainc_compiler
     support/Layout.cpp
     support/Program.cpp
     support/Random.cpp
-  LINKS trainc_dist trainc_fp8 trainc_frontend trainc_manifest trainc_nn trainc_rt
-  DEPENDS trainc_passes_generated)
+  LINKS trainc_dist trainc_fp8 trainc_frontend trainc_library trainc_manifest trainc_nn trainc_rt
+  DEPENDS trainc_cuda_passes_generated trainc_passes_generated)
+set_source_files_properties(cuda/Toolkit.cpp PROPERTIES
+  COMPILE_DEFINITIONS TRAINC_CUDA_ROOT="${TRAINC_CUDA_ROOT}")

@@ -4,6 +4,8 @@
 #include "compiler/batch/BatchAxes.h"
 #include "compiler/batch/ExampleFlow.h"
 #include "compiler/cpu/Backend.h"
+#include "compiler/cuda/Backend.h"
+#include "compiler/cuda/Describe.h"
 #include "compiler/precision/Summary.h"
 #include "dialects/nn/Ops.h"
 #include "dialects/nn/Places.h"
@@ -20,6 +22,7 @@ namespace {
 constexpr StringLiteral jsonStage = "json";
 constexpr StringLiteral llvmStage = "llvm";
 constexpr StringLiteral assemblyStage = "asm";
+constexpr StringLiteral ptxStage = "ptx";
 
 func::FuncOp forwardOf(ModuleOp module) { return module.lookupSymbol<func::FuncOp>("forward"); }
 
@@ -65,17 +68,25 @@ public:
 
   void print(raw_ostream &output) { output << *module << "\n"; }
 
-  CompileStatus generateCode(cpu::Output kind, std::string &code) {
+  CompileStatus generateCode(codegen::Output kind, std::string &code) {
     if (CompileStatus status = runTo(sharedStages().back().name); status != CompileStatus::Success)
       return status;
     ProgramDescription description = describeProgram(*module);
     description.manifest.buildOptions = options.buildOptions;
     description.manifest.precision = precision.line;
     description.manifest.warnings = precision.warnings;
+    if (options.cuda) {
+      description.manifest.cudaArch = options.cuda->arch;
+      cuda::describeCalls(*module, description.manifest);
+    }
+    if (failed(run(addCodePasses)))
+      return CompileStatus::InternalError;
+
     SmallString<0> buffer;
     llvm::raw_svector_ostream stream(buffer);
-    if (failed(run(addCpuPasses)) ||
-        failed(cpu::emitProgram(*module, std::move(description), options.cpuArch, kind, stream)))
+    if (failed(options.cuda ? cuda::emitProgram(*module, std::move(description), kind, stream)
+                            : cpu::emitProgram(*module, std::move(description), options.cpuArch,
+                                               kind, stream)))
       return CompileStatus::InternalError;
     code = buffer.str();
     return CompileStatus::Success;
@@ -186,7 +197,7 @@ ArrayRef<StringRef> trainc::stageNames() {
     SmallVector<StringRef> all{jsonStage};
     for (const Stage &stage : sharedStages())
       all.push_back(stage.name);
-    all.append({llvmStage, assemblyStage});
+    all.append({llvmStage, assemblyStage, ptxStage});
     return all;
   }();
   return names;
@@ -197,10 +208,10 @@ CompileStatus trainc::emitStage(const CompileOptions &options, StringRef stage,
   Compilation compilation(options);
   if (stage == jsonStage)
     return compilation.writeJson(output);
-  if (stage == llvmStage || stage == assemblyStage) {
+  if (stage == llvmStage || stage == assemblyStage || stage == ptxStage) {
     std::string code;
     CompileStatus status = compilation.generateCode(
-        stage == llvmStage ? cpu::Output::LlvmIr : cpu::Output::Assembly, code);
+        stage == llvmStage ? codegen::Output::LlvmIr : codegen::Output::Assembly, code);
     output << code;
     return status;
   }
@@ -212,7 +223,7 @@ CompileStatus trainc::emitStage(const CompileOptions &options, StringRef stage,
 
 CompileStatus trainc::compile(const CompileOptions &options, CompiledProgram &program) {
   Compilation compilation(options);
-  CompileStatus status = compilation.generateCode(cpu::Output::Object, program.object);
+  CompileStatus status = compilation.generateCode(codegen::Output::Object, program.object);
   program.sourceFiles = compilation.sourceFiles();
   program.warnings = compilation.warnings();
   return status;

@@ -1,18 +1,23 @@
 #include "compiler/Pipeline.h"
 
 #include "compiler/Passes.h"
+#include "compiler/cuda/Passes.h"
 #include "dialects/dist/Ops.h"
 #include "dialects/fp8/Ops.h"
+#include "dialects/library/Ops.h"
 #include "dialects/nn/Ops.h"
 #include "dialects/rt/Ops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
@@ -59,12 +64,20 @@ static void addAutocastPasses(OpPassManager &passes, const CompileOptions &optio
   addCleanUp(passes.nest<func::FuncOp>());
 }
 
+/// A GPU needs more rows than a CPU to pay for each pass over the last layer's gradient.
+static ChunkLossOptions chunksFor(const CompileOptions &options) {
+  if (!options.cuda)
+    return {};
+  return {.chunkElements = int64_t{1} << 28, .leastRows = 2048};
+}
+
 static void addGradPasses(OpPassManager &passes, const CompileOptions &options) {
   // Nothing may come between these two: a clean-up would merge what the chunks keep apart.
-  passes.addNestedPass<func::FuncOp>(createChunkLoss());
+  passes.addNestedPass<func::FuncOp>(createChunkLoss(chunksFor(options)));
   bool scalesLoss = options.precision.compute == FloatFormat::F16;
   passes.addPass(
       createBuildGradients({options.accumulationSteps > 1, scalesLoss, sumsOverRanks(options)}));
+  passes.addNestedPass<func::FuncOp>(createRoundBiases());
   passes.addPass(createBuildUpdate({options.optimizer, scalesLoss}));
   passes.addPass(createBuildInit());
   if (options.lora)
@@ -125,26 +138,47 @@ static void addShardPasses(OpPassManager &passes, const CompileOptions &options)
   addCleanUp(functions);
 }
 
-static void addFusedPasses(OpPassManager &passes, const CompileOptions &) {
-  OpPassManager &expanding = passes.nest<func::FuncOp>();
-  expanding.addPass(createDecompose());
-  addCleanUp(expanding);
-  // After the decomposition, so that a weight's transpose is a view of one stored copy.
-  passes.addPass(createHoistWeightCasts());
+static void addLibraryPasses(OpPassManager &passes, const CudaOptions &options) {
+  passes.addPass(cuda::createLowerAttention({options.arch}));
   OpPassManager &functions = passes.nest<func::FuncOp>();
   functions.addPass(createSplitReductions());
-  addCleanUp(functions);
-  passes.addNestedPass<func::FuncOp>(createDropOpaque());
-  passes.addPass(createFuseKernels());
-  passes.addNestedPass<func::FuncOp>(createDecompose({/*pointwise=*/true}));
+  functions.addPass(createSimplify());
+  functions.addPass(createDropOpaque());
+  functions.addPass(cuda::createCallGemms({options.tf32, options.fastAccumulation}));
+  functions.addPass(cuda::createLayOutOperands());
+}
+
+static void addFusedPasses(OpPassManager &passes, const CompileOptions &options) {
+  bool isGpu = options.cuda.has_value();
+  OpPassManager &expanding = passes.nest<func::FuncOp>();
+  expanding.addPass(createDecompose({.nativeFp8 = isGpu}));
+  addCleanUp(expanding);
+  // After the decomposition, so that on the CPU a weight's transpose is a view of one stored copy.
+  passes.addPass(createHoistWeightCasts());
+  if (isGpu) {
+    addLibraryPasses(passes, *options.cuda);
+  } else {
+    OpPassManager &functions = passes.nest<func::FuncOp>();
+    functions.addPass(createSplitReductions());
+    addCleanUp(functions);
+    functions.addPass(createDropOpaque());
+  }
+  passes.addPass(createFuseKernels({.savesTraffic = isGpu}));
+  if (isGpu)
+    passes.addPass(cuda::createMergeColumnSums());
+  passes.addNestedPass<func::FuncOp>(createDecompose({.pointwise = true, .nativeFp8 = isGpu}));
 }
 
 static void addSchedulePasses(OpPassManager &passes, const CompileOptions &options) {
   passes.addPass(createAssignBuffers());
+  if (options.cuda)
+    passes.addPass(cuda::createCopyScatterBases());
   if (options.sharding.offload)
     passes.addPass(createOffload());
   passes.addPass(createPlanMemory());
   passes.addPass(createVerifyPlan());
+  if (options.cuda)
+    passes.addPass(cuda::createVerifyPlacement());
 }
 
 ArrayRef<Stage> sharedStages() {
@@ -158,17 +192,24 @@ ArrayRef<Stage> sharedStages() {
   return stages;
 }
 
-void addCpuPasses(OpPassManager &passes, const CompileOptions &options) {
+void addCodePasses(OpPassManager &passes, const CompileOptions &options) {
+  if (options.cuda) {
+    passes.addPass(cuda::createGenerateCudaKernels());
+    passes.addNestedPass<gpu::GPUModuleOp>(cuda::createLowerCudaKernels());
+    return;
+  }
   passes.addPass(createGenerateCpuKernels({options.cpuArch}));
   passes.addPass(createLowerCpuKernels());
 }
 
 void registerDialects(DialectRegistry &registry) {
-  registry.insert<nn::NNDialect, fp8::FP8Dialect, dist::DistDialect, rt::RTDialect,
-                  arith::ArithDialect, func::FuncDialect, LLVM::LLVMDialect, math::MathDialect,
-                  scf::SCFDialect, vector::VectorDialect>();
+  registry.insert<nn::NNDialect, fp8::FP8Dialect, dist::DistDialect, lib::LibDialect, rt::RTDialect,
+                  gpu::GPUDialect, arith::ArithDialect, func::FuncDialect, LLVM::LLVMDialect,
+                  math::MathDialect, scf::SCFDialect, vector::VectorDialect>();
   registerBuiltinDialectTranslation(registry);
+  registerGPUDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
+  registerNVVMDialectTranslation(registry);
 }
 
 } // namespace trainc

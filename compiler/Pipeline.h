@@ -21,7 +21,7 @@ struct Stage {
 llvm::ArrayRef<Stage> sharedStages();
 
 /// From `schedule` to kernels in the LLVM dialect.
-void addCpuPasses(mlir::OpPassManager &passes, const CompileOptions &options);
+void addCodePasses(mlir::OpPassManager &passes, const CompileOptions &options);
 
 /// The dialects that any stage has.
 void registerDialects(mlir::DialectRegistry &registry);

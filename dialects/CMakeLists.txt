@@ -1,4 +1,5 @@
 add_subdirectory(nn)
 add_subdirectory(dist)
+add_subdirectory(library)
 add_subdirectory(rt)
 add_subdirectory(fp8)

@@ -62,6 +62,7 @@ public:
   Pointer advance(Int::Other elements, int64_t factor) const;
 
   mlir::Type getElement() const { return element; }
+  unsigned alignmentInBytes() const;
 
   /// The memory as it is, as a vector of f32.
   mlir::Value loadWords() const;
@@ -74,7 +75,6 @@ public:
 
 private:
   mlir::Type storedType() const;
-  unsigned alignmentInBytes() const;
   mlir::Value fromStored(mlir::Value stored) const;
 
   Code *code;

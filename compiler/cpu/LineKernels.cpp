@@ -57,13 +57,6 @@ Value addLanes(Code &code, Value lhs, Value rhs) {
   return emitCombine(code, Reduction::Sum, lhs, rhs);
 }
 
-/// Whether neighbouring lines have the same indices, as an embedding's do.
-bool sharesIndices(ScatterAddOp op) {
-  Shape strides = resolveStrides(op.getIndices()).strides;
-  return llvm::all_of(llvm::seq(op.getAxis() + 1, rankOf(op)),
-                      [&](int64_t axis) { return strides[axis] == 0 || shapeOf(op)[axis] == 1; });
-}
-
 } // namespace
 
 Work trainc::cpu::emitScatterKernel(KernelEmitter &kernel, ScatterAddOp op) {

@@ -1,4 +1,6 @@
 #include "compiler/Passes.h"
+#include "compiler/fusion/Kernel.h"
+#include "dialects/fp8/Ops.h"
 #include "dialects/nn/Builder.h"
 
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
@@ -15,19 +17,21 @@ using namespace trainc::nn;
 namespace {
 
 struct ExpandDefinition : OpInterfaceRewritePattern<DecomposableOpInterface> {
-  ExpandDefinition(MLIRContext *context, bool pointwise)
-      : OpInterfaceRewritePattern(context), pointwise(pointwise) {}
+  ExpandDefinition(MLIRContext *context, bool pointwise, bool nativeFp8)
+      : OpInterfaceRewritePattern(context), pointwise(pointwise), nativeFp8(nativeFp8) {}
 
   LogicalResult matchAndRewrite(DecomposableOpInterface op,
                                 PatternRewriter &rewriter) const override {
     if (isa<AttentionOp>(op) || (op->hasTrait<Pointwise>() && !pointwise && !isa<DetachOp>(op)))
+      return failure();
+    if (nativeFp8 && (isa<fp8::ScaledMatmulOp>(op) || isTiledTranspose(op)))
       return failure();
     TensorBuilder b = TensorBuilder::before(op, rewriter);
     rewriter.replaceOp(op, op.decompose(b));
     return success();
   }
 
-  bool pointwise;
+  bool pointwise, nativeFp8;
 };
 
 struct DecomposePass : trainc::impl::DecomposeBase<DecomposePass> {
@@ -35,7 +39,7 @@ struct DecomposePass : trainc::impl::DecomposeBase<DecomposePass> {
 
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
-    patterns.add<ExpandDefinition>(&getContext(), pointwise);
+    patterns.add<ExpandDefinition>(&getContext(), pointwise, nativeFp8);
     if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))))
       signalPassFailure();
   }

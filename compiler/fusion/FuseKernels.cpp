@@ -102,6 +102,8 @@ private:
 };
 
 struct FuseKernelsPass : trainc::impl::FuseKernelsBase<FuseKernelsPass> {
+  using Base::Base;
+
   void runOnOperation() override {
     kernels.clear();
     for (func::FuncOp function : entriesOf(getOperation()))
@@ -115,7 +117,7 @@ struct FuseKernelsPass : trainc::impl::FuseKernelsBase<FuseKernelsPass> {
       op.removeLinearAttr();
       op->setDiscardableAttrs(DictionaryAttr::get(&getContext()));
     }
-    Grouping grouping(function);
+    Grouping grouping(function, savesTraffic);
     Block *old = &function.front();
     OpBuilder b(&getContext());
     b.createBlock(&function.getBody(), function.end());

@@ -1,8 +1,11 @@
 #include "compiler/fusion/Grouping.h"
 
 #include "compiler/fusion/Kernel.h"
+#include "compiler/fusion/Repetition.h"
 #include "compiler/support/Layout.h"
 #include "dialects/dist/Ops.h"
+#include "dialects/fp8/Ops.h"
+#include "dialects/library/Ops.h"
 #include "dialects/nn/Builder.h"
 
 using namespace mlir;
@@ -13,21 +16,19 @@ namespace trainc {
 // Limits on the code of one kernel.
 static constexpr int64_t mostOps = 96;
 static constexpr size_t mostPaths = 4;
-static constexpr int mostRepeatedOps = 32;
-
-static bool isCheap(Operation *op) {
-  return isa<AddOp, SubOp, MulOp, MaxOp, MinOp, NegOp, AbsOp, AndOp, OrOp, XorOp, HashOp, CompareOp,
-             SelectOp, CastOp>(op);
-}
 
 /// Whether `op` is no kernel, and takes its operands from memory just as they lie.
 static bool isSink(Operation *op) { return isa<WriteOp, dist::StartOp>(op); }
 
-/// The tensor under any reshapes of it.
-static Value skipReshapes(Value tensor) {
-  while (auto reshape = tensor.getDefiningOp<ReshapeOp>())
-    tensor = reshape.getInput();
-  return tensor;
+/// Whether `operand` is a transpose that its user can read from a dense tensor.
+static bool takesTranspose(OpOperand &operand) {
+  auto transpose = operand.get().getDefiningOp<TransposeOp>();
+  if (!transpose || !isa<lib::GemmOp>(operand.getOwner()))
+    return transpose && isa<MatmulOp>(operand.getOwner());
+  ArrayRef<int64_t> leading = transpose.getPermutation().drop_back(2);
+  bool mayBeTransposed = operand.getOperandNumber() == 1 ||
+                         (operand.getOperandNumber() == 0 && !elementTypeOf(transpose).isFloat(8));
+  return mayBeTransposed && isIdentityPermutation(leading);
 }
 
 static bool shrinksTemporary(Operation *op) {
@@ -50,7 +51,8 @@ void Grouping::Access::merge(const Access &other) {
 Grouping::Access Grouping::Access::through(OpOperand &operand) const {
   Operation *op = operand.getOwner();
   bool isFirst = operand.getOperandNumber() == 0;
-  if (op->hasTrait<Pointwise>() || isa<ReshapeOp>(op) || (isa<GatherOp>(op) && !isFirst))
+  if (op->hasTrait<Pointwise>() || isa<ReshapeOp, fp8::TransposeOp>(op) ||
+      (isa<GatherOp>(op) && !isFirst))
     return *this;
   if (isRowReduction(op))
     return {.locality = elementCount(op->getResult(0))};
@@ -63,59 +65,23 @@ Grouping::Access Grouping::Access::through(OpOperand &operand) const {
   result.readsAgain |= isa<BroadcastOp>(op);
   result.inColumnReduction |= isa<ReduceOp>(op);
   result.needsMemory |= isa<MatmulOp, AttentionOp, AttentionGradOp, GatherOp>(op) || isSink(op) ||
-                        (isa<ScatterAddOp>(op) && isFirst);
+                        lib::isCall(op) || (isa<ScatterAddOp>(op) && isFirst);
   return result;
 }
 
-Grouping::Grouping(func::FuncOp function) {
+Grouping::Grouping(func::FuncOp function, bool savesTraffic) {
   Block &block = function.front();
-  findRepeatedOps(block);
+  repeated = findRepeatedOps(block, savesTraffic);
   insertCopies(block);
   findEpilogues(block);
   for (Operation &op : llvm::reverse(block.without_terminator()))
     place(&op);
 }
 
-void Grouping::findRepeatedOps(Block &block) {
-  // The number of ops behind each tensor that is made from positions and scalars alone.
-  DenseMap<Value, int> costs;
-  for (Operation &op : block) {
-    if (isa<FillOp, IotaOp>(op) || op.hasTrait<View>() || isWidening(&op)) {
-      repeated.insert(&op);
-    } else if (isCheap(&op) && elementCount(op.getResult(0)) > 1) {
-      int cost = 1;
-      for (Value source : llvm::map_range(op.getOperands(), viewSource))
-        if (elementCount(source) > 1 && !isa_and_present<FillOp, IotaOp>(source.getDefiningOp()))
-          cost += costs.lookup_or(source, mostRepeatedOps);
-      if (cost <= mostRepeatedOps) {
-        costs[op.getResult(0)] = cost;
-        repeated.insert(&op);
-      }
-    } else if (auto attention = dyn_cast<AttentionOp>(op)) {
-      int64_t scores = shapeOf(attention.getQuery())[1] * shapeOf(attention.getKey())[1];
-      int budget = mostRepeatedOps;
-      for (Value tensor : {Value(attention.getBias()), Value(attention.getKeep())})
-        if (tensor)
-          repeatScoreInputs(tensor, scores, budget);
-    }
-  }
-}
-
-/// A mask is computed block by block in the attention kernels, and never stored whole.
-void Grouping::repeatScoreInputs(Value tensor, int64_t scores, int &budget) {
-  Value source = viewSource(tensor);
-  Operation *op = source.getDefiningOp();
-  if (!op || !op->hasTrait<Pointwise>() || elementCount(source) < scores || --budget < 0)
-    return;
-  repeated.insert(op);
-  for (Value operand : op->getOperands())
-    repeatScoreInputs(operand, scores, budget);
-}
-
 void Grouping::insertCopies(Block &block) {
   DenseMap<Value, Value> copies;
   for (Operation &op : block) {
-    if (!isa<MatmulOp>(op) && !isSink(&op))
+    if (!isa<MatmulOp>(op) && !isSink(&op) && !lib::isCall(&op))
       continue;
     for (OpOperand &operand : op.getOpOperands()) {
       Value tensor = operand.get();
@@ -123,7 +89,8 @@ void Grouping::insertCopies(Block &block) {
       if (!isRepeated(source.getDefiningOp()))
         continue;
       // Forward and backward products then share the copy, whichever way they transpose it.
-      auto transpose = isa<MatmulOp>(op) ? tensor.getDefiningOp<TransposeOp>() : TransposeOp();
+      auto transpose =
+          takesTranspose(operand) ? tensor.getDefiningOp<TransposeOp>() : TransposeOp();
       Value original = transpose ? transpose.getInput() : tensor;
       TensorBuilder b = TensorBuilder::before(&op);
       // A write has its own, which is then made straight in the state.

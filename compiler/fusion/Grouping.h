@@ -31,7 +31,7 @@ struct Group {
 class Grouping {
 public:
   /// Adds an `nn.copy` where a product or a write needs a tensor in memory that would not be.
-  explicit Grouping(mlir::func::FuncOp function);
+  Grouping(mlir::func::FuncOp function, bool savesTraffic);
 
   /// Null for an op that is in no group, or in many.
   const Group *groupOf(mlir::Operation *op) const { return groupsByOp.lookup(op); }
@@ -57,8 +57,6 @@ private:
   };
   using Accesses = llvm::SmallMapVector<Group *, Access, 2>;
 
-  void findRepeatedOps(mlir::Block &block);
-  void repeatScoreInputs(mlir::Value tensor, int64_t scores, int &budget);
   void insertCopies(mlir::Block &block);
   void findEpilogues(mlir::Block &block);
   void place(mlir::Operation *op);

@@ -1,6 +1,8 @@
 #include "compiler/fusion/Kernel.h"
 
 #include "compiler/support/Layout.h"
+#include "dialects/fp8/Ops.h"
+#include "dialects/library/Ops.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -23,8 +25,23 @@ func::FuncOp createKernel(Location location, StringRef name, FunctionType type) 
   return kernel;
 }
 
+func::FuncOp createCopyKernel(Location location, Type tensor) {
+  func::FuncOp kernel =
+      createKernel(location, "copy$state", FunctionType::get(tensor.getContext(), tensor, tensor));
+  auto b = OpBuilder::atBlockEnd(&kernel.front());
+  func::ReturnOp::create(b, location, kernel.getArguments());
+  return kernel;
+}
+
+bool isTiledTranspose(Operation *op) {
+  return isa<fp8::TransposeOp>(op) && llvm::all_of(shapeOf(op->getResult(0)), [](int64_t size) {
+           return size % fp8::alignmentFor(fp8::Scaling::Tensor) == 0;
+         });
+}
+
 bool isAnchor(Operation *op) {
-  return isa<MatmulOp, AttentionOp, AttentionGradOp, ConcatOp, ScatterAddOp, CumsumOp>(op);
+  return lib::isCall(op) || isa<MatmulOp, AttentionOp, AttentionGradOp, ConcatOp, ScatterAddOp,
+                                CumsumOp, fp8::TransposeOp>(op);
 }
 
 Operation *anchorOf(func::FuncOp kernel) {
@@ -65,6 +82,8 @@ bool canOverwrite(func::FuncOp kernel, unsigned argument, unsigned result) {
   Operation *anchor = anchorOf(kernel);
   if (auto scatter = dyn_cast_if_present<ScatterAddOp>(anchor))
     return scatter.getBase() == input && input.hasOneUse();
+  if (auto gemm = dyn_cast_if_present<lib::GemmOp>(anchor))
+    return gemm.getAddend() == input && input.hasOneUse();
   return (!anchor || isa<MatmulOp>(anchor)) && isReadInPlace(input);
 }
 

@@ -14,6 +14,12 @@ llvm::SmallVector<mlir::func::FuncOp> kernelsOf(mlir::ModuleOp module);
 mlir::func::FuncOp createKernel(mlir::Location location, llvm::StringRef name,
                                 mlir::FunctionType type);
 
+/// A kernel that gives its argument, outside any module.
+mlir::func::FuncOp createCopyKernel(mlir::Location location, mlir::Type tensor);
+
+/// Whether `op` is an `fp8.transpose` whose rows and columns are whole vectors of 16 bytes.
+bool isTiledTranspose(mlir::Operation *op);
+
 /// Whether `op` decides the loops of its kernel, of which it is then the only such op.
 bool isAnchor(mlir::Operation *op);
 

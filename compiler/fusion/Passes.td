@@ -5,7 +5,11 @@ def Decompose : Pass<"nn-decompose", "::mlir::func::FuncOp"> {
     kernels, so that their intermediate values are never shared with the backward pass and saved.
     Attention stays: the targets have kernels for it.
   }];
-  let options = [Option<"pointwise", "pointwise", "bool", "false", "Expand pointwise ops too">];
+  let options = [
+    Option<"pointwise", "pointwise", "bool", "false", "Expand pointwise ops too">,
+    Option<"nativeFp8", "native-fp8", "bool", "false",
+           "Keep 8-bit products and their operands' transposes, for a target that has them">
+  ];
 }
 
 def SplitReductions : Pass<"nn-split-reductions", "::mlir::func::FuncOp"> {
@@ -27,6 +31,10 @@ def FuseKernels : Pass<"nn-fuse-kernels", "::mlir::ModuleOp"> {
     A kernel has pointwise ops, views, gathers and reductions, and at most one of: a matrix product,
     which the rest follows as its epilogue; attention or its gradient; a concatenation, scatter or
     running sum, as its last op. With `nn.rows` a kernel works on that many rows one by one, and may
-    reduce along them.
+    reduce along them. An `fp8.transpose` ends a kernel too, and a library call is one by itself.
   }];
+  let options = [
+    Option<"savesTraffic", "saves-traffic", "bool", "false",
+           "Repeat any pointwise op whose inputs are less to read than its result is to store">
+  ];
 }

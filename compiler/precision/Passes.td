@@ -22,6 +22,14 @@ def Autocast : Pass<"nn-autocast", "::mlir::ModuleOp"> {
   ];
 }
 
+def RoundBiases : Pass<"nn-round-biases", "::mlir::func::FuncOp"> {
+  let summary = "Rounds the bias of a 16-bit product to 16 bits";
+  let description = [{
+    PyTorch's autocast does, and cuBLASLt adds no other. It runs after the backward pass is built, so
+    the bias's gradient stays f32.
+  }];
+}
+
 def ConvertProducts : Pass<"fp8-convert-products", "::mlir::ModuleOp"> {
   let summary = "Turns the 16-bit products of linear layers into scaled FP8 products";
   let description = [{

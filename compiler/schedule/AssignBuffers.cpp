@@ -254,13 +254,8 @@ private:
     if (homes.lookup(viewSource(tensor)) == write.getSymbolAttr())
       return;
     StringAttr &name = copyKernels[tensor.getType()];
-    if (!name) {
-      func::FuncOp kernel = createKernel(write.getLoc(), "copy$state",
-                                         b.getFunctionType(tensor.getType(), tensor.getType()));
-      auto inside = OpBuilder::atBlockEnd(&kernel.front());
-      func::ReturnOp::create(inside, write.getLoc(), kernel.getArguments());
-      name = symbols.insert(kernel);
-    }
+    if (!name)
+      name = symbols.insert(createCopyKernel(write.getLoc(), tensor.getType()));
     Value source = bufferOf(tensor);
     rt::LaunchOp::create(b, write.getLoc(), FlatSymbolRefAttr::get(name), source,
                          stateBuffer(write.getSymbolAttr(), write.getLoc()));

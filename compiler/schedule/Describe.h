@@ -12,6 +12,8 @@ struct ProgramDescription {
   runtime::Manifest manifest;
   /// The bytes of `trainc_constants`.
   std::string constants;
+  /// The bytes of `trainc_cuda_image`.
+  std::string cudaImage;
 };
 
 runtime::ElementType runtimeType(mlir::Type element);

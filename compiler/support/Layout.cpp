@@ -102,6 +102,18 @@ StridedView resolveStrides(Value tensor) {
   return view;
 }
 
+Value skipReshapes(Value tensor) {
+  while (auto reshape = tensor.getDefiningOp<ReshapeOp>())
+    tensor = reshape.getInput();
+  return tensor;
+}
+
+bool sharesIndices(ScatterAddOp op) {
+  Shape strides = resolveStrides(op.getIndices()).strides;
+  return llvm::all_of(llvm::seq(op.getAxis() + 1, rankOf(op)),
+                      [&](int64_t axis) { return strides[axis] == 0 || shapeOf(op)[axis] == 1; });
+}
+
 bool isContiguousView(Operation *op) {
   auto slice = dyn_cast<SliceOp>(op);
   if (!slice)

@@ -35,6 +35,12 @@ struct StridedView {
 /// and is itself the source.
 StridedView resolveStrides(mlir::Value tensor);
 
+/// The tensor under any reshapes of it.
+mlir::Value skipReshapes(mlir::Value tensor);
+
+/// Whether neighbouring lines have the same indices, as an embedding's do.
+bool sharesIndices(nn::ScatterAddOp op);
+
 /// Whether `op` is a view that is one unbroken run of its operand's elements, in their order.
 bool isContiguousView(mlir::Operation *op);
 

@@ -1,0 +1,56 @@
+// What the generators of the different kinds of kernel work with.
+#pragma once
+
+#include "compiler/codegen/Evaluator.h"
+#include "compiler/cuda/CudaCode.h"
+#include "compiler/cuda/RowWalk.h"
+#include "dialects/fp8/Ops.h"
+#include "runtime/program/Launches.h"
+
+namespace trainc::cuda {
+
+/// One of `count` things that a thread was dealt. A thread past the end takes the last again, so
+/// that it can load and go through barriers as the others do.
+struct Share {
+  Share(Int number, int64_t count, int64_t dealt)
+      : index(Index::variable(dealt > count ? number.min(count - 1) : number, count)),
+        isReal(dealt > count ? number.isBelow(count) : mlir::Value()) {}
+
+  Index index;
+  /// Null where it always holds.
+  mlir::Value isReal;
+};
+
+/// Enough blocks for `threads` threads.
+inline runtime::Grid gridFor(int64_t threads) {
+  int64_t size = std::min(blockThreads, wholeWarps(threads));
+  return {llvm::divideCeilSigned(threads, size), size};
+}
+
+struct KernelEmitter {
+  /// The kernel, in nn ops.
+  mlir::func::FuncOp source;
+  CudaCode &code;
+  Evaluator &evaluator;
+  /// The address of each result.
+  llvm::SmallVector<Pointer> outputs;
+  /// The argument that is the first result's memory in every launch, or null.
+  mlir::Value overwritten;
+  Int block, thread;
+
+  mlir::OperandRange results() { return source.front().getTerminator()->getOperands(); }
+
+  /// The number of the thread in the whole grid.
+  Int threadIn(const runtime::Grid &grid) const { return block * grid.threads + thread; }
+};
+
+/// Pointwise ops, reductions of columns, and concatenations: a thread for each vector.
+runtime::Grid emitFlatKernel(KernelEmitter &kernel);
+/// A kernel that reduces rows: a team of threads for each.
+runtime::Grid emitRowKernel(KernelEmitter &kernel);
+runtime::Grid emitTransposeKernel(KernelEmitter &kernel, fp8::TransposeOp op);
+/// The output already holds the base.
+runtime::Grid emitScatterKernel(KernelEmitter &kernel, nn::ScatterAddOp op);
+runtime::Grid emitCumsumKernel(KernelEmitter &kernel, nn::CumsumOp op);
+
+} // namespace trainc::cuda

@@ -1,0 +1,25 @@
+// The passes of the CUDA target. Each is described in Passes.td.
+#pragma once
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/Pass.h"
+
+namespace mlir::gpu {
+class GPUModuleOp;
+} // namespace mlir::gpu
+
+namespace trainc::cuda {
+
+/// On the module: what the binary says when it starts.
+inline constexpr llvm::StringLiteral notesAttrName = "cuda.notes";
+/// Ends the name of an entry point's twin.
+inline constexpr llvm::StringLiteral withoutCudnnSuffix = "$without_cudnn";
+/// On a result of a row kernel that is a reduction of each block of its rows.
+inline constexpr llvm::StringLiteral sumsRowsAttrName = "cuda.sums_rows";
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "compiler/cuda/Passes.h.inc"
+
+} // namespace trainc::cuda

@@ -1,0 +1,85 @@
+// The passes of the CUDA target, in the pipeline's order.
+include "mlir/Pass/PassBase.td"
+
+def LowerAttention : Pass<"cuda-lower-attention", "::mlir::ModuleOp"> {
+  let summary = "Gives attention to cuDNN, or writes it as blocks of ordinary ops";
+  let description = [{
+    cuDNN takes 16-bit attention with no mask but causality and a window. Any other becomes products
+    and softmaxes over blocks of queries, which the backward pass computes again, and the module's
+    `cuda.notes` say why. No CSE may follow: it would save those blocks.
+
+    Only a GPU can tell whether cuDNN has an engine. So an entry point that calls it gets a twin,
+    whose name ends in `$without_cudnn`, with blocks throughout.
+  }];
+  let options = [Option<"arch", "arch", "int64_t", "90", "The compute capability">];
+  let dependentDialects = ["::trainc::lib::LibDialect"];
+}
+
+def CallGemms : Pass<"cuda-call-gemms", "::mlir::func::FuncOp"> {
+  let summary = "Turns each product into a `lib.gemm`, with what cuBLASLt can do after it";
+  let description = [{
+    That is the rounding to 16 bits, and a bias or an f32 addend, such as the running sum of a
+    weight's gradient. No rounding is added or dropped.
+  }];
+  let options = [
+    Option<"tf32", "tf32", "bool", "false", "Let f32 products round their operands to TF32">,
+    Option<"fastAccumulation", "fast-accumulation", "bool", "false",
+           "Let forward 8-bit products without block scales skip the promotion of their sums">
+  ];
+  let dependentDialects = ["::trainc::lib::LibDialect"];
+}
+
+def LayOutOperands : Pass<"cuda-lay-out-operands", "::mlir::func::FuncOp"> {
+  let summary = "Copies each operand whose strides or alignment its library call cannot take";
+  let description = [{
+    A scatter's base gets memory of its own too, in which the scatter then works. Fusion must come
+    next, as `nn-simplify` would move the copies.
+  }];
+}
+
+def MergeColumnSums : Pass<"cuda-merge-column-sums", "::mlir::ModuleOp"> {
+  let summary = "Sums blocks of rows in the kernel that already reads those rows";
+  let description = [{
+    The gradient of a norm's weight reads what the gradient of its input does. The first level of
+    such a sum becomes one more result of the row kernel, marked `cuda.sums_rows`. The order of the
+    additions stays.
+  }];
+}
+
+def CopyScatterBases : Pass<"cuda-copy-scatter-bases", "::mlir::ModuleOp"> {
+  let summary = "Copies a scatter's base to its output, where the two did not get one buffer";
+  let description = [{ The blocks of one launch cannot wait for each other to do that. }];
+}
+
+def VerifyPlacement : Pass<"cuda-verify-placement", "::mlir::ModuleOp"> {
+  let summary = "Checks that each kernel and library call finds its operands on the device, aligned";
+  let description = [{
+    Every operand must be a part of the arena or of the constants. Offloaded state lies in host
+    memory, which only a copy may name. An 8-bit matrix, a scale, a bias and an operand of attention
+    must start on 16 bytes.
+  }];
+}
+
+def GenerateCudaKernels : Pass<"cuda-generate-kernels", "::mlir::ModuleOp"> {
+  let summary = "Turns each kernel that is no library call into a `gpu.func`";
+  let description = [{
+    A function takes the address of each argument and result, and its `known_grid_size` and
+    `known_block_size` are those to launch it with. What the launches show of each address is used:
+    its alignment, and whether the kernel writes there. The order of every sum depends on its shape
+    alone, and there are no atomics. All but the `gpu.module` is dropped.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect", "::mlir::math::MathDialect",
+    "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::NVVM::NVVMDialect"
+  ];
+}
+
+def LowerCudaKernels : Pass<"cuda-lower-kernels", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Lowers generated kernels to the LLVM and NVVM dialects";
+  let description = [{ Math functions become calls of libdevice. A leftover op is an error. }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::NVVM::NVVMDialect", "::mlir::ub::UBDialect"
+  ];
+}

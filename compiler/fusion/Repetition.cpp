@@ -1,0 +1,168 @@
+#include "compiler/fusion/Repetition.h"
+
+#include "compiler/fusion/Kernel.h"
+#include "dialects/fp8/Ops.h"
+
+using namespace mlir;
+using namespace trainc;
+using namespace trainc::nn;
+
+namespace {
+
+using OpSet = DenseSet<Operation *>;
+
+constexpr int mostRepeatedOps = 32;
+
+bool isCheap(Operation *op) {
+  return isa<AddOp, SubOp, MulOp, MaxOp, MinOp, NegOp, AbsOp, AndOp, OrOp, XorOp, HashOp, CompareOp,
+             SelectOp, CastOp>(op);
+}
+
+/// A mask is computed block by block in the attention kernels, and never stored whole.
+void repeatScoreInputs(Value tensor, int64_t scores, int &budget, OpSet &repeated) {
+  Value source = viewSource(tensor);
+  Operation *op = source.getDefiningOp();
+  if (!op || !op->hasTrait<Pointwise>() || elementCount(source) < scores || --budget < 0)
+    return;
+  repeated.insert(op);
+  for (Value operand : op->getOperands())
+    repeatScoreInputs(operand, scores, budget, repeated);
+}
+
+void repeatFreeOps(Block &block, OpSet &repeated) {
+  // The number of ops behind each tensor that is made from positions and scalars alone.
+  DenseMap<Value, int> costs;
+  for (Operation &op : block) {
+    if (isa<FillOp, IotaOp>(op) || op.hasTrait<View>() || isWidening(&op)) {
+      repeated.insert(&op);
+    } else if (isCheap(&op) && elementCount(op.getResult(0)) > 1) {
+      int cost = 1;
+      for (Value source : llvm::map_range(op.getOperands(), viewSource))
+        if (elementCount(source) > 1 && !isa_and_present<FillOp, IotaOp>(source.getDefiningOp()))
+          cost += costs.lookup_or(source, mostRepeatedOps);
+      if (cost <= mostRepeatedOps) {
+        costs[op.getResult(0)] = cost;
+        repeated.insert(&op);
+      }
+    } else if (auto attention = dyn_cast<AttentionOp>(op)) {
+      int64_t scores = shapeOf(attention.getQuery())[1] * shapeOf(attention.getKey())[1];
+      int budget = mostRepeatedOps;
+      for (Value tensor : {Value(attention.getBias()), Value(attention.getKeep())})
+        if (tensor)
+          repeatScoreInputs(tensor, scores, budget, repeated);
+    }
+  }
+}
+
+/// Weighs reading the stored tensors behind each pointwise op against storing its result.
+class TrafficSaver {
+public:
+  TrafficSaver(Block &block, OpSet &repeated) : block(block), repeated(repeated) {
+    int64_t anchors = 0;
+    for (Operation &op : block) {
+      anchorsBefore[&op] = anchors;
+      anchors += isAnchor(&op) ? 1 : 0;
+      if (auto write = dyn_cast<WriteOp>(op))
+        written.insert(write.getSymbolAttr());
+    }
+  }
+
+  void run() {
+    for (Operation &op : block) {
+      if (!repeated.contains(&op) && (!op.hasTrait<Pointwise>() || isa<CopyOp>(op)))
+        continue;
+      Origin origin = originOf(&op);
+      if (repeated.contains(&op) || pays(&op, origin)) {
+        repeated.insert(&op);
+        origins[&op] = std::move(origin);
+      }
+    }
+  }
+
+private:
+  /// What a kernel that repeats an op reads and computes for it.
+  struct Origin {
+    llvm::SmallSetVector<Value, 4> stored;
+    int64_t ops = 0;
+    bool isCheap = true;
+  };
+
+  struct Uses {
+    bool needMemory = false;
+    bool broadcast = false;
+    bool crossAnchor = false;
+  };
+
+  Origin originOf(Operation *op) {
+    Origin origin;
+    if (op->hasTrait<Pointwise>() && !isWidening(op))
+      origin = {.stored = {}, .ops = 1, .isCheap = isCheap(op)};
+    for (Value operand : op->getOperands()) {
+      auto known = origins.find(operand.getDefiningOp());
+      if (known == origins.end()) {
+        origin.stored.insert(operand);
+        continue;
+      }
+      origin.stored.insert_range(known->second.stored);
+      origin.ops += known->second.ops;
+      origin.isCheap &= known->second.isCheap;
+    }
+    return origin;
+  }
+
+  void collectUses(Operation *op, Value tensor, Uses &uses) {
+    for (OpOperand &use : tensor.getUses()) {
+      Operation *user = use.getOwner();
+      uses.broadcast |= isa<BroadcastOp>(user);
+      if (user->hasTrait<View>() || isWidening(user)) {
+        collectUses(op, user->getResult(0), uses);
+        continue;
+      }
+      bool computesIt = user->hasTrait<Pointwise>() ||
+                        isa<ReduceOp, ConcatOp, CumsumOp, fp8::TransposeOp>(user) ||
+                        (isa<GatherOp, ScatterAddOp>(user) && use.getOperandNumber() > 0);
+      uses.needMemory |= !computesIt;
+      uses.crossAnchor |= anchorsBefore[user] != anchorsBefore[op];
+    }
+  }
+
+  bool pays(Operation *op, const Origin &origin) {
+    constexpr int64_t negligible = 8;
+    Value result = op->getResult(0);
+    Uses uses;
+    collectUses(op, result, uses);
+    if (uses.needMemory || origin.ops > mostRepeatedOps || elementCount(result) == 1)
+      return false;
+
+    int64_t bytesRead = 0;
+    for (Value tensor : origin.stored) {
+      // A later kernel might find the new value.
+      if (auto read = tensor.getDefiningOp<ReadOp>();
+          read && written.contains(read.getSymbolAttr()))
+        return false;
+      if (negligible * elementCount(tensor) > elementCount(result))
+        bytesRead += elementBytes(elementTypeOf(tensor));
+    }
+    if (uses.broadcast)
+      return origin.isCheap && bytesRead == 0;
+    // Two kernels break even at twice the bytes. Past other work, that would keep more memory
+    // alive.
+    return bytesRead <= (uses.crossAnchor ? 1 : 2) * elementBytes(elementTypeOf(result));
+  }
+
+  Block &block;
+  OpSet &repeated;
+  DenseMap<Operation *, int64_t> anchorsBefore;
+  DenseSet<Attribute> written;
+  DenseMap<Operation *, Origin> origins;
+};
+
+} // namespace
+
+OpSet trainc::findRepeatedOps(Block &block, bool savesTraffic) {
+  OpSet repeated;
+  repeatFreeOps(block, repeated);
+  if (savesTraffic)
+    TrafficSaver(block, repeated).run();
+  return repeated;
+}
