@@ -49,9 +49,15 @@ bool locateTogether(const Instruction &instruction, const uint64_t *addresses, W
   return true;
 }
 
+void overwrite(Warp &warp, uint64_t address, std::byte *host, const void *data, size_t bytes) {
+  if (warp.races && address < sharedWindow)
+    warp.races->writeLog.save({host, bytes});
+  std::memcpy(host, data, bytes);
+}
+
 /// Tells the race detector of one thread's access.
 void audit(const Instruction &instruction, Warp &warp, int lane, uint64_t address,
-           const std::byte *host, std::span<const std::byte> data) {
+           const std::byte *host, std::span<std::byte> data) {
   if (std::optional<size_t> offset = warp.memory->sharedOffset(host))
     warp.races->accessShared(instruction, warp, lane, *offset, data);
   else if (address < sharedWindow && warp.races->wantsGlobalAccesses())
@@ -60,7 +66,7 @@ void audit(const Instruction &instruction, Warp &warp, int lane, uint64_t addres
 
 /// `data` holds the bytes of every lane.
 void auditTogether(const Instruction &instruction, const uint64_t *addresses, Warp &warp,
-                   uint32_t bytes, const Places &places, const std::byte *data) {
+                   uint32_t bytes, const Places &places, std::byte *data) {
   bool isGlobal = warp.memory->lastRegion(instruction).space == Space::Global;
   if (isGlobal && !warp.races->wantsGlobalAccesses())
     return;
@@ -81,7 +87,7 @@ void transferApart(const Instruction &instruction, const uint64_t *addresses, Wa
     std::byte *host = warp.memory->locate(instruction, warp, lane, address, bytes);
     std::byte *own = data + lane * bytes;
     if (instruction.access == Access::Write)
-      std::memcpy(host, own, bytes);
+      overwrite(warp, address, host, own, bytes);
     else
       std::memcpy(own, host, bytes);
     if (warp.races)
@@ -145,11 +151,12 @@ void runStore(const Instruction &instruction, std::byte *registers, Warp &warp) 
   Places places;
   if (!locate(instruction, addresses, warp, bytes, places))
     return transferApart(instruction, addresses, warp, bytes, data);
+  uint64_t region = warp.memory->lastRegion(instruction).begin;
   if (places.contiguous)
-    std::memcpy(places.first, data, sizeof elements);
+    overwrite(warp, region, places.first, data, sizeof elements);
   else
     forEachLane(warp.active, [&](int lane) {
-      std::memcpy(places.first + places.offsets[lane], data + lane * bytes, bytes);
+      overwrite(warp, region, places.first + places.offsets[lane], data + lane * bytes, bytes);
     });
   if (warp.races)
     auditTogether(instruction, addresses, warp, bytes, places, data);
@@ -181,7 +188,7 @@ void runAtomic(const Instruction &instruction, std::byte *registers, Warp &warp)
     T old;
     std::memcpy(&old, host, sizeof old);
     T updated = F()(old, fromLane<T>(lanes(2)[lane]), fromLane<T>(lanes(3)[lane]));
-    std::memcpy(host, &updated, sizeof updated);
+    overwrite(warp, address, host, &updated, sizeof updated);
     lanes(0)[lane] = toLane(old);
     if (warp.races)
       audit(instruction, warp, lane, address, host, {host, sizeof(T)});

@@ -203,8 +203,8 @@ public:
   GridRunner(const Kernel &kernel, const Launch &launch, GlobalMemory &global, uint64_t seed,
              bool looksForRaces)
       : kernel(kernel), launch(launch), threads(volume(launch.block)),
-        warpCount((threads + warpSize - 1) / warpSize), memory(kernel, launch, global),
-        random(seed) {
+        warpCount((threads + warpSize - 1) / warpSize), global(global),
+        memory(kernel, launch, global), seed(seed) {
     if (looksForRaces)
       races.emplace(kernel, memory.sharedBytes());
     for (const Preset &preset : kernel.presets)
@@ -224,9 +224,9 @@ public:
   }
 
   int64_t run() {
-    inSomeOrder(volume(launch.grid), random, [&](uint64_t block) { runBlock(block); });
+    runGrid();
     if (races)
-      races->checkGlobalAccesses();
+      races->checkGlobalAccesses(global, [&] { runGrid(); });
     memory.reportTouched();
     int64_t instructions = 0;
     for (const WarpRunner &runner : runners)
@@ -282,6 +282,11 @@ private:
       fill(runner, preset);
   }
 
+  void runGrid() {
+    random.seed(seed);
+    inSomeOrder(volume(launch.grid), random, [&](uint64_t block) { runBlock(block); });
+  }
+
   void runBlock(uint64_t block) {
     memory.startBlock();
     if (races)
@@ -317,8 +322,10 @@ private:
   const Launch &launch;
   uint64_t threads;
   uint64_t warpCount;
+  GlobalMemory &global;
   AddressSpace memory;
   std::optional<RaceDetector> races;
+  uint64_t seed;
   std::mt19937_64 random;
   /// The presets that differ between warps.
   std::vector<Preset> indices;

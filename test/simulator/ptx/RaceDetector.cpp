@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 namespace trainc::simulator::ptx {
 namespace {
@@ -62,8 +63,13 @@ void RaceDetector::accessShared(const Instruction &instruction, const Warp &warp
 }
 
 void RaceDetector::accessGlobal(const Instruction &instruction, const Warp &warp, int lane,
-                                int lanes, uint64_t address, std::span<const std::byte> data) {
+                                int lanes, uint64_t address, std::span<std::byte> data) {
   bool isWrite = instruction.access == Access::Write;
+  if (isReplaying) {
+    if (!isWrite)
+      swapRacingBytes(instruction, address, data);
+    return;
+  }
   (isWrite ? writes : reads)
       .push_back({address, address + data.size(), warp.block, &instruction, now(warp, lane),
                   uint32_t(data.size() / lanes), uint32_t(written.size())});
@@ -71,30 +77,61 @@ void RaceDetector::accessGlobal(const Instruction &instruction, const Warp &warp
     written.insert(written.end(), data.begin(), data.end());
 }
 
-void RaceDetector::checkOverlap(const GlobalAccess &access, const GlobalAccess &write) const {
+/// A replay makes the same reads in the same order, until a changed value changes its course.
+void RaceDetector::swapRacingBytes(const Instruction &instruction, uint64_t address,
+                                   std::span<std::byte> data) {
+  size_t index = replayedReads++;
+  for (; replayedBytes < racingBytes.size(); ++replayedBytes) {
+    const RacingByte &racing = racingBytes[replayedBytes];
+    if (size_t(racing.read - reads.data()) != index)
+      return;
+    uint64_t offset = racing.address - address;
+    if (offset >= data.size() || (suspect && suspect != &instruction))
+      continue;
+    std::byte after = written[racing.write->data + (racing.address - racing.write->begin)];
+    data[offset] = data[offset] == after ? racing.before : after;
+  }
+}
+
+bool RaceDetector::isOrdered(const GlobalAccess &access, const GlobalAccess &write,
+                             uint64_t address) const {
+  // With a fence, threads may order their accesses through atomics.
+  return kernel.hasFence || (access.block == write.block &&
+                             access.momentAt(address).isOrderedWith(write.momentAt(address)));
+}
+
+void RaceDetector::report(std::string_view rule, const GlobalAccess &access,
+                          const GlobalAccess &write, uint64_t address) const {
+  fault(*access.instruction, {.kernel = &kernel, .block = access.block},
+        access.momentAt(address).thread, rule,
+        text("block ", write.block, ", thread ", write.momentAt(address).thread,
+             " of the same launch writes the address 0x", std::hex, address, ", at `",
+             kernel.sources[write.instruction - kernel.code.data()], "`"));
+}
+
+void RaceDetector::checkOverlap(const GlobalAccess &access, const GlobalAccess &write) {
   uint64_t begin = std::max(access.begin, write.begin), end = std::min(access.end, write.end);
   if (begin >= end)
     return;
   Access kind = access.instruction->access;
+  if (kind == Access::NonCoherentRead)
+    report("non-coherent-load", access, write, begin);
+  if (isOrdered(access, write, begin) && isOrdered(access, write, end - 1))
+    return;
   if (kind == Access::Write &&
       !std::memcmp(&written[access.data + (begin - access.begin)],
                    &written[write.data + (begin - write.begin)], end - begin))
     return;
-  for (uint64_t address : {begin, end - 1}) {
-    Moment moment = access.momentAt(address), writer = write.momentAt(address);
-    // With a fence, threads may order their accesses through atomics.
-    bool ordered = kernel.hasFence || (access.block == write.block && moment.isOrderedWith(writer));
-    if (ordered && kind != Access::NonCoherentRead)
+  for (uint64_t address = begin; address < end; ++address) {
+    if (isOrdered(access, write, address))
       continue;
-    fault(*access.instruction, {.kernel = &kernel, .block = access.block}, moment.thread,
-          ordered ? "non-coherent-load" : "global-race",
-          text("block ", write.block, ", thread ", writer.thread, " of the same launch writes the ",
-               describeRange(begin, end - begin), ", at `",
-               kernel.sources[write.instruction - kernel.code.data()], "`"));
+    if (kind != Access::Read)
+      report("global-race", access, write, address);
+    racingBytes.push_back({&access, &write, address});
   }
 }
 
-void RaceDetector::checkGlobalAccesses() {
+void RaceDetector::findOverlaps() {
   std::ranges::sort(writes, {}, &GlobalAccess::begin);
   // How far the writes reach, up to and with each.
   std::vector<uint64_t> reach;
@@ -113,6 +150,39 @@ void RaceDetector::checkGlobalAccesses() {
     for (; index < writes.size() && writes[index].begin < read.end; ++index)
       checkOverlap(read, writes[index]);
   }
+}
+
+void RaceDetector::checkGlobalAccesses(GlobalMemory &memory,
+                                       const std::function<void()> &runAgain) {
+  findOverlaps();
+  if (racingBytes.empty())
+    return;
+  const std::vector<std::byte> results = writeLog.contents();
+  writeLog.undo();
+  GlobalMemory::Allocation allocation;
+  for (RacingByte &racing : racingBytes) {
+    if (racing.address < allocation.begin || racing.address >= allocation.end)
+      allocation = *memory.find(racing.address);
+    racing.before = allocation.host[racing.address - allocation.begin];
+  }
+
+  isReplaying = true;
+  auto changesResults = [&](const Instruction *instruction) {
+    suspect = instruction;
+    replayedReads = replayedBytes = 0;
+    writeLog.undo();
+    runAgain();
+    return writeLog.contents() != results;
+  };
+  if (!changesResults(nullptr))
+    return;
+  std::set<const Instruction *> tried;
+  auto guilty = std::ranges::find_if(racingBytes, [&](const RacingByte &racing) {
+    return tried.insert(racing.read->instruction).second &&
+           changesResults(racing.read->instruction);
+  });
+  const RacingByte &racing = guilty == racingBytes.end() ? racingBytes.front() : *guilty;
+  report("global-race", *racing.read, *racing.write, racing.address);
 }
 
 } // namespace trainc::simulator::ptx

@@ -264,8 +264,29 @@ TEST(Faults, NameTheThreadAndTheInstruction) {
 
 TEST(Faults, IncludeRacesInGlobalMemory) {
   EXPECT_VIOLATION(run("st.global.u32 [%c], %i;", 1, 2), "global-race", "");
-  EXPECT_VIOLATION(run("ld.global.u32 %r0, [%c];", 32, 2), "global-race", "ld.global");
+  EXPECT_VIOLATION(run("ld.global.u32 %r0, [%c]; add.u32 %r0, %r0, 1;", 32), "global-race",
+                   "ld.global");
   EXPECT_VIOLATION(run("ld.global.nc.u32 %r0, [%ci];", 32), "non-coherent-load", "");
+}
+
+TEST(Faults, ExcludeARacingReadThatIsThrownAway) {
+  Gpu gpu;
+  CUdeviceptr memory = gpu.upload(countTo(40));
+  auto incrementInPlace = [&](const std::string &store) {
+    gpu.launch(Gpu::compile(R"(
+        min.u32 %r1, %i, 39;
+        mad.wide.u32 %d0, %r1, 4, %a;
+        ld.global.u32 %r0, [%d0];
+        add.u32 %r0, %r0, 1;
+        setp.lt.u32 %p0, %i, 40;
+        @%p0 st.global.u32 [%d0], %r0;)" +
+                            store),
+               2, 32, memory, Gpu::allocate(256));
+    return gpu.download(memory, 40);
+  };
+  EXPECT_EQ(incrementInPlace(""), tabulate(40, [](uint32_t n) { return n + 1; }));
+  EXPECT_VIOLATION(incrementInPlace("st.global.u32 [%bi], %r0;"), "global-race",
+                   "block 1, thread 8, at `ld");
 }
 
 TEST(Faults, IncludeAnOffsetThatWrapsAt32Bits) {
