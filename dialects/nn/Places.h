@@ -8,7 +8,8 @@ namespace trainc::nn {
 
 /// A location that is told in words, such as `graph.json: node 'h'`.
 inline mlir::Location namedPlace(mlir::MLIRContext &context, const llvm::Twine &words) {
-  return mlir::FusedLoc::get(&context, {}, mlir::StringAttr::get(&context, words));
+  return mlir::FusedLoc::get(&context, {mlir::UnknownLoc::get(&context)},
+                             mlir::StringAttr::get(&context, words));
 }
 
 /// The words of a `namedPlace`, or nothing.

@@ -91,13 +91,13 @@ private:
 
   /// Revises one guess at a time, the latest first, and keeps a revision that gets further.
   Module resize(const Shapes &shapes, int64_t batch) {
-    int budget = 256;
+    int budget = 64;
     Choices choices;
     Attempt best = attempt(shapes, batch, choices);
-    auto revise = [&](Guess guess) {
+    auto revise = [&](const Guess &guess) {
       Choices revised = choices;
       for (size_t other = 1; other < guess.choiceCount && budget-- > 0; ++other) {
-        ++revised[guess.node];
+        ++revised[guess.subject];
         if (Attempt next = attempt(shapes, batch, revised); next.progress > best.progress) {
           best = std::move(next);
           choices = std::move(revised);

@@ -70,13 +70,28 @@ void Resizer::guessSizes(const Node &node, Values &sizes) {
   candidates.push_back(nullptr);
   if (batch == 1 && candidates.front() != sizes.data())
     std::ranges::reverse(candidates);
-  guessesMade.push_back({&node, candidates.size()});
-  if (Value *size = candidates[choices.lookup(&node) % candidates.size()])
+  std::string subject = node.op + formatShape(shapeOfValue(node.name()));
+  llvm::erase_if(guessesMade, [&](const Guess &earlier) { return earlier.subject == subject; });
+  guessesMade.push_back({subject, candidates.size()});
+  if (Value *size = candidates[choices.lookup(subject) % candidates.size()])
     *size = batch * factor;
+}
+
+/// Whether `indices` start with a range of `count`.
+static bool startsWithRange(const Value *indices, int64_t count) {
+  const auto *list = indices ? indices->as<Sequence>() : nullptr;
+  const auto *first = list && !list->items.empty() ? list->items.front().as<Tensor>() : nullptr;
+  auto range = first ? nn::viewSource(*first).getDefiningOp<nn::IotaOp>() : nullptr;
+  return range && nn::elementCount(range) == count;
 }
 
 void Resizer::adapt(const Node &node, Heap &heap, CallArguments &arguments) {
   std::optional<Examples> input = examplesOf(node.find("input"));
+  // No shape would show that these positions are out of range.
+  if (node.op == "index" && !input &&
+      startsWithRange(findKeyword(arguments, {"indices"}), batch * factor) &&
+      examplesOf(operandsOf(node)[1]))
+    fail("the examples' positions index a tensor that holds no examples");
   if (node.op == "slice" && input) {
     Sizes shape = shapeOfValue(node.find("input")->name);
     if (Value *end = findKeyword(arguments, {"end"});

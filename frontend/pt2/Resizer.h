@@ -15,14 +15,15 @@ namespace trainc::frontend::pt2 {
 /// The shape of each value at the exported batch size.
 using Shapes = llvm::StringMap<Shape>;
 
-/// A node that makes a tensor in which more than one size may be the batch's.
+/// Which size of a new tensor, if any, is the batch's. Tensors that are made alike share a guess.
 struct Guess {
-  const Node *node = nullptr;
+  /// The operator and the shape.
+  std::string subject;
   size_t choiceCount = 0;
 };
 
-/// The choice that each such node takes; the likeliest is 0.
-using Choices = llvm::DenseMap<const Node *, size_t>;
+/// The choice that is taken for each subject; the likeliest is 0.
+using Choices = llvm::StringMap<size_t>;
 
 class Resizer {
 public:

@@ -195,3 +195,15 @@ def test_written_by_hand(sample, outcome):
 )
 def test_what_only_looks_like_attention(sample, outcome):
     sample.assert_matches(outcome)
+
+
+@each_case(
+    [
+        fused("softcap=0.7"),
+        fused("is_causal=True, enable_gqa=True, softcap=2.0", t=37, heads=4, kv_heads=2),
+        fused("distance * 0.3, scale=1.0, softcap=1.5"),
+        attention("return softmax(2 * tanh(q @ k.mT / 5) + distance, -1) @ v", "written out"),
+    ]
+)
+def test_the_soft_cap_comes_before_the_mask(sample, outcome):
+    sample.assert_matches(outcome)
