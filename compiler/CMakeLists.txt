@@ -7,7 +7,8 @@ trainc_mlir_library(trainc_compiler
     Compile.cpp
     Pipeline.cpp
     batch/BatchAxes.cpp
-    batch/CutBatch.cpp
+    batch/BuildLogits.cpp
+  batch/CutBatch.cpp
     batch/ExampleFlow.cpp
     batch/ExpandBatchNorm.cpp
     batch/ExpandRandom.cpp

@@ -52,7 +52,7 @@ public:
   }
 
   CompileStatus runTo(StringRef lastStage) {
-    module = importWithBatchAxes();
+    module = options.sampling ? import(1, /*quiet=*/false) : importWithBatchAxes();
     if (!module)
       return CompileStatus::BadInput;
     for (const Stage &stage : sharedStages()) {
@@ -65,6 +65,8 @@ public:
     }
     return CompileStatus::Success;
   }
+
+  std::vector<runtime::Input> inputs() { return inputsOf(*module); }
 
   void print(raw_ostream &output) { output << *module << "\n"; }
 
@@ -218,6 +220,15 @@ CompileStatus trainc::emitStage(const CompileOptions &options, StringRef stage,
   CompileStatus status = compilation.runTo(stage);
   if (status == CompileStatus::Success)
     compilation.print(output);
+  return status;
+}
+
+CompileStatus trainc::describeInputs(const CompileOptions &options,
+                                     std::vector<runtime::Input> &inputs) {
+  Compilation compilation(options);
+  CompileStatus status = compilation.runTo("autocast");
+  if (status == CompileStatus::Success)
+    inputs = compilation.inputs();
   return status;
 }
 

@@ -12,6 +12,10 @@
 
 namespace trainc {
 
+namespace runtime {
+struct Input;
+} // namespace runtime
+
 /// Both failures have been explained on standard error.
 enum class CompileStatus : uint8_t { Success, BadInput, InternalError };
 
@@ -29,6 +33,9 @@ llvm::ArrayRef<llvm::StringRef> stageNames();
 
 CompileStatus emitStage(const CompileOptions &options, llvm::StringRef stage,
                         llvm::raw_ostream &output);
+
+/// The inputs of the training program, without their places in memory. No code is generated.
+CompileStatus describeInputs(const CompileOptions &options, std::vector<runtime::Input> &inputs);
 
 CompileStatus compile(const CompileOptions &options, CompiledProgram &program);
 

@@ -47,9 +47,12 @@ static void addGraphPasses(OpPassManager &passes, const CompileOptions &options)
 
 static void addAutocastPasses(OpPassManager &passes, const CompileOptions &options) {
   // First, while the ops still carry the marks of the batch axes.
-  passes.addPass(
-      createCutBatch({options.batchSize, options.evalBatchSize,
-                      options.accumulationSteps * rankCount(options), !options.averageTokens}));
+  if (options.sampling)
+    passes.addPass(createBuildLogits());
+  else
+    passes.addPass(
+        createCutBatch({options.batchSize, options.evalBatchSize,
+                        options.accumulationSteps * rankCount(options), !options.averageTokens}));
   passes.addPass(createExpandBatchNorm());
   passes.addPass(createExpandRandom());
   OpPassManager &functions = passes.nest<func::FuncOp>();
@@ -72,6 +75,11 @@ static ChunkLossOptions chunksFor(const CompileOptions &options) {
 }
 
 static void addGradPasses(OpPassManager &passes, const CompileOptions &options) {
+  if (options.sampling) {
+    passes.addPass(createBuildInit());
+    passes.addPass(createNarrowFrozen());
+    return addCleanUp(passes.nest<func::FuncOp>());
+  }
   // Nothing may come between these two: a clean-up would merge what the chunks keep apart.
   passes.addNestedPass<func::FuncOp>(createChunkLoss(chunksFor(options)));
   bool scalesLoss = options.precision.compute == FloatFormat::F16;

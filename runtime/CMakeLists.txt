@@ -1,5 +1,8 @@
 find_package(nlohmann_json REQUIRED)
+find_library(TRAINC_PCRE2 libpcre2-8.a REQUIRED)
+find_library(TRAINC_UTF8PROC libutf8proc.a REQUIRED)
 find_library(TRAINC_YAML_CPP libyaml-cpp.a REQUIRED)
+set(staticLibraries ${TRAINC_PCRE2} ${TRAINC_UTF8PROC} ${TRAINC_YAML_CPP})
 
 add_library(trainc_manifest STATIC program/Manifest.cpp program/Origin.cpp)
 target_link_libraries(trainc_manifest PRIVATE nlohmann_json::nlohmann_json)
@@ -20,9 +23,17 @@ add_library(trainc_runtime STATIC
   cpu/Share.cpp
   cpu/ThreadPool.cpp
   data/Dataset.cpp
+  data/Formats.cpp
   data/Permutation.cpp
+  data/Preview.cpp
+  data/RecordExamples.cpp
+  data/RecordReader.cpp
   data/Sampler.cpp
+  data/TokenCache.cpp
+  data/TokenInputs.cpp
+  data/Tokenise.cpp
   files/AtomicFile.cpp
+  files/CacheFolder.cpp
   files/Checksum.cpp
   files/ExportArchive.cpp
   files/MappedFile.cpp
@@ -33,6 +44,9 @@ add_library(trainc_runtime STATIC
   files/TensorSource.cpp
   files/TokenFile.cpp
   files/ZipFile.cpp
+  hub/Adapter.cpp
+  hub/FolderWeights.cpp
+  hub/ModelFiles.cpp
   options/BuildOptions.cpp
   options/CommandLine.cpp
   options/ConfigFile.cpp
@@ -56,6 +70,8 @@ add_library(trainc_runtime STATIC
   options/table/PrecisionRows.cpp
   options/table/ShardingRows.cpp
   options/table/TargetRows.cpp
+  sample/Sample.cpp
+  sample/Settings.cpp
   support/Console.cpp
   support/Error.cpp
   support/Text.cpp
@@ -63,6 +79,7 @@ add_library(trainc_runtime STATIC
   train/OutputFolder.cpp
   train/Program.cpp
   train/Progress.cpp
+  train/SavedModel.cpp
   train/Schedule.cpp
   train/StopSignal.cpp
   train/Trainer.cpp
@@ -73,10 +90,11 @@ target_precompile_headers(trainc_runtime PRIVATE
   <algorithm> <chrono> <filesystem> <functional> <map> <memory> <span> <sstream> <variant>)
 target_link_libraries(trainc_runtime
   PUBLIC trainc_manifest
-  PRIVATE nlohmann_json::nlohmann_json ${TRAINC_YAML_CPP})
+  PRIVATE nlohmann_json::nlohmann_json ${staticLibraries})
 add_subdirectory(collectives)
 add_subdirectory(launch)
 add_subdirectory(selftest)
+add_subdirectory(tokenizer)
 
 # Sets `variable` to the paths of files that come with the compiler.
 function(trainc_toolchain_files variable)
@@ -104,4 +122,4 @@ set_target_properties(trainc_runner PROPERTIES
   SUFFIX .o
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/trainc)
 target_link_options(trainc_runner PRIVATE -r -nostdlib ${startFiles})
-target_link_libraries(trainc_runner PRIVATE trainc_runtime trainc_manifest ${TRAINC_YAML_CPP} ${endFiles})
+target_link_libraries(trainc_runner PRIVATE trainc_runtime trainc_manifest ${staticLibraries} ${endFiles})

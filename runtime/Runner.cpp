@@ -9,6 +9,7 @@
 #include "runtime/options/LaunchOptions.h"
 #include "runtime/options/OptionChecks.h"
 #include "runtime/options/Target.h"
+#include "runtime/sample/Sample.h"
 #include "runtime/selftest/SelfTest.h"
 #include "runtime/support/Console.h"
 #include "runtime/support/Error.h"
@@ -31,12 +32,28 @@ static std::unique_ptr<Device> createDevice(const Manifest &manifest, const Opti
                          static_cast<int>(options.integer("threads")), world);
 }
 
-static int trainRank(const Manifest &manifest, const Options &options, World &world) {
+static std::unique_ptr<Device> startDevice(const Manifest &manifest, const Options &options,
+                                           World &world) {
   std::unique_ptr<Device> device = createDevice(manifest, options, world);
   printMessage("target " + device->describe());
   for (const TextList &lines : {manifest.notes, device->notes()})
     for (const std::string &line : lines)
       note(line);
+  return device;
+}
+
+/// Only `trainc sample` builds and starts such a program.
+static int runSampler(const Manifest &manifest, const Options &built,
+                      std::span<const std::string> words) {
+  CommandLine command = parseCommandLine(words, {.ownFlags = SampleSettings::flags()});
+  Options options = applyToBuild(built, command.options);
+  sample(manifest, *startDevice(manifest, options, singleProcess()), options,
+         SampleSettings::from(command.ownFlags));
+  return 0;
+}
+
+static int trainRank(const Manifest &manifest, const Options &options, World &world) {
+  std::unique_ptr<Device> device = startDevice(manifest, options, world);
   reportIdleOptions(options);
   if (TextList keys = resolveRendezvous(options).idleKeys; !keys.empty())
     note("of rdzv_conf, ", join(keys), keys.size() == 1 ? " has" : " have", " no effect");
@@ -52,6 +69,9 @@ static int runBinary(std::string_view binaryName, std::span<const std::string> w
                        describeOptions(built)));
     return 0;
   }
+
+  if (manifest.entries.contains(entry::logits))
+    return runSampler(manifest, built, words);
 
   bool isSelfTest = words.size() >= 2 && words[0] == selfTestCommand;
   Options options;

@@ -20,6 +20,15 @@ def CutBatch : Pass<"nn-cut-batch", "::mlir::ModuleOp"> {
   ];
 }
 
+def BuildLogits : Pass<"nn-build-logits", "::mlir::ModuleOp"> {
+  let summary = "Turns a language model into the entry point that predicts one token";
+  let description = [{
+    Takes the place of `nn-cut-batch` for `trainc sample`. The entry `logits` leaves one row of the
+    input of the model's one `nn.cross_entropy` in the control `logits`; the control `position` says
+    which. The row is picked ahead of the last product. Every parameter becomes frozen.
+  }];
+}
+
 def ExpandRandom : Pass<"nn-expand-random", "::mlir::ModuleOp"> {
   let summary = "Computes random numbers from the seed, the step and the global position";
   let description = [{

@@ -102,6 +102,8 @@ PrecisionSummary trainc::summarizePrecision(ModuleOp module, const PrecisionOpti
       moments.add(state.getType().getElementType());
   }
   func::FuncOp micro = Program(module).findEntry(entry::micro);
+  if (!micro)
+    return {};
   for (Operation &op : micro.front())
     if (op.hasTrait<Product>() || isa<fp8::ScaledMatmulOp>(op))
       products.add(elementTypeOf(op.getOperand(0)));

@@ -126,6 +126,18 @@ runtime::ElementType trainc::runtimeType(Type element) {
   return element.isInteger(32) ? runtime::ElementType::I32 : runtime::ElementType::I64;
 }
 
+std::vector<runtime::Input> trainc::inputsOf(ModuleOp module) {
+  std::vector<runtime::Input> inputs;
+  for (StateOp state : module.getOps<StateOp>()) {
+    if (state.getRole() != Role::Input)
+      continue;
+    RankedTensorType type = declaredType(state);
+    runtime::Slot slot{runtimeType(type.getElementType()), type.getShape().vec()};
+    inputs.push_back({state.getLabel().str(), slot, {}, rangesOf(state)});
+  }
+  return inputs;
+}
+
 ProgramDescription trainc::describeProgram(ModuleOp module) {
   ProgramDescription description;
   runtime::Manifest &manifest = description.manifest;

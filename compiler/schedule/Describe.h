@@ -18,6 +18,9 @@ struct ProgramDescription {
 
 runtime::ElementType runtimeType(mlir::Type element);
 
+/// Without their offsets, so any stage from `autocast` on will do.
+std::vector<runtime::Input> inputsOf(mlir::ModuleOp module);
+
 /// `module` is at the `schedule` stage.
 ProgramDescription describeProgram(mlir::ModuleOp module);
 

@@ -2,27 +2,15 @@
 
 #include "runtime/files/Safetensors.h"
 #include "runtime/files/TokenFile.h"
+#include "runtime/hub/ModelFiles.h"
 #include "runtime/program/Slots.h"
 #include "runtime/support/Console.h"
 #include "runtime/support/Error.h"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 namespace trainc::runtime {
-
-void requireDataFile(const std::string &path) {
-  requireReadableFile(path);
-  // These would pass for text, and train on their syntax.
-  std::string extension = extensionOf(path);
-  for (std::string_view other :
-       {".jsonl", ".json", ".csv", ".tsv", ".parquet", ".arrow", ".npz", ".pt", ".pth", ".pkl",
-        ".h5", ".zip", ".gz", ".bz2", ".xz", ".zst", ".tar"})
-    if (extension == other)
-      throw InputError(path, ": ", extension, " data is not available in this version; give ",
-                       ".safetensors, .bin or .npy, or name it .txt to train on its bytes");
-}
 
 std::string describeViolation(const IndexRange &range) {
   return concat("outside [0, ", range.limit, ")",
@@ -30,30 +18,67 @@ std::string describeViolation(const IndexRange &range) {
                 ", which the op at ", range.location, " needs");
 }
 
-Dataset::Dataset(const std::string &path, std::span<const Input> inputs) : modelInputs(inputs) {
-  requireDataFile(path);
-  if (inputs.empty())
-    throw InputError("the model takes no inputs, so ", path, " cannot feed it");
-  isTokenStream = extensionOf(path) != ".safetensors";
-  if (isTokenStream)
-    cutWindows(path);
-  else
-    matchTensors(path);
+static int64_t tokensOf(std::span<const Input> inputs) {
+  auto ids = std::ranges::find(inputs, "input_ids", &Input::name);
+  return ids == inputs.end() ? 0 : elementCount(exampleShape(*ids));
 }
 
-void Dataset::matchTensors(const std::string &path) {
+void checkMaxLength(std::span<const Input> inputs, const Options &options) {
+  if (!options.isGiven("max_length"))
+    return;
+  int64_t length = tokensOf(inputs);
+  if (length == 0)
+    note("max_length has no effect: the model takes no input_ids");
+  else if (length != options.integer("max_length"))
+    throw InputError(options.subject("max_length"), " is ", options.integer("max_length"),
+                     ", but the model's input_ids have the length ", length,
+                     "; change that in the model, or with -D, or rebuild a Hugging Face model");
+}
+
+Dataset::Dataset(const std::string &path, std::span<const Input> inputs,
+                 const TextSettings &settings)
+    : filePath(path), format(formatOf(path)), modelInputs(inputs) {
+  if (inputs.empty())
+    throw InputError("the model takes no inputs, so ", path, " cannot feed it");
+  if (format == DataFormat::Records)
+    matchRecords(settings);
+  else if (format == DataFormat::Tensors)
+    matchTensors();
+  else
+    cutWindows(settings);
+
+  if (isText)
+    warnOfMissingTokenizer(settings.origin);
+  if (settings.packs && format != DataFormat::Records)
+    note("packing has no effect on ", path, ", which has no records");
+  if (settings.textField && format != DataFormat::Records)
+    note("dataset_text_field has no effect on ", path, ", which has no records");
+}
+
+void Dataset::matchTensors() {
+  const std::string &path = filePath;
   auto tensors = std::make_shared<SafetensorsFile>(path);
   file = tensors;
   std::vector<std::string> unused = tensors->names();
+  std::string firstName;
   for (const Input &input : modelInputs) {
-    const StoredTensor *tensor = tensors->find(input.name);
+    // transformers makes these two itself, so files that were prepared for it lack them.
+    bool isLacking =
+        !tensors->find(input.name) && tensors->find("input_ids") && exampleShape(input).size() == 1;
+    if (isLacking && input.name == "position_ids") {
+      columns.push_back({Column::Kind::Positions});
+      continue;
+    }
+    bool shifts = isLacking && input.name == "targets" && tensors->find("labels");
+    std::string name = shifts ? "labels" : input.name;
+    const StoredTensor *tensor = tensors->find(name);
     if (!tensor)
-      throw InputError(path, " has no tensor for the model's input '", input.name, "'; it holds ",
+      throw InputError(path, " has no tensor for the model's input '", name, "'; it holds ",
                        tensors->names().empty() ? "nothing" : abbreviate(tensors->names()),
-                       suggest(input.name, unused));
-    std::erase(unused, input.name);
+                       suggest(name, unused));
+    std::erase(unused, name);
 
-    std::string subject = concat(path, ": tensor '", input.name, "'");
+    std::string subject = concat(path, ": tensor '", name, "'");
     std::span shape = exampleShape(input);
     if (tensor->shape.empty() || !std::ranges::equal(std::span(tensor->shape).subspan(1), shape))
       throw InputError(subject, " has the shape ", formatShape(tensor->shape),
@@ -62,11 +87,13 @@ void Dataset::matchTensors(const std::string &path) {
     if (isFloat(tensor->elements.type) && input.train.type != ElementType::F32)
       throw InputError(subject, " holds ", nameOf(tensor->elements.type),
                        ", but the model takes integers");
-    if (!columns.empty() && tensor->shape.front() != examples)
+    if (firstName.empty())
+      firstName = name;
+    else if (tensor->shape.front() != examples)
       throw InputError(subject, " has ", countOf(tensor->shape.front(), "example"), ", but '",
-                       modelInputs.front().name, "' has ", examples);
+                       firstName, "' has ", examples);
     examples = tensor->shape.front();
-    columns.push_back({.values = tensor->elements});
+    columns.push_back({shifts ? Column::Kind::NextLabels : Column::Kind::Stored, tensor->elements});
   }
   if (examples == 0)
     throw InputError(path, " holds no examples");
@@ -74,59 +101,62 @@ void Dataset::matchTensors(const std::string &path) {
     note(path, ": the model has no input for ", abbreviate(unused));
 }
 
-static std::optional<Dataset::Column> tokenColumn(std::string_view name,
-                                                  const StoredArray &tokens) {
-  using Kind = Dataset::Column::Kind;
-  if (name == "input_ids" || name == "labels")
-    return {{Kind::Stored, tokens, 0}};
-  if (name == "targets")
-    return {{Kind::Stored, tokens, 1}};
-  if (name == "attention_mask")
-    return {{Kind::Ones, {}, 0}};
-  if (name == "position_ids")
-    return {{Kind::Positions, {}, 0}};
-  return std::nullopt;
-}
-
-void Dataset::cutWindows(const std::string &path) {
-  auto tokenFile = std::make_shared<TokenFile>(path);
-  file = tokenFile;
-  const StoredArray &tokens = tokenFile->tokens();
-  const Input &first = modelInputs.front();
-  int64_t lookahead = 0;
-  for (const Input &input : modelInputs) {
-    std::optional<Column> column = tokenColumn(input.name, tokens);
-    if (!column)
-      throw InputError(path,
-                       " is read as tokens, which fill the inputs input_ids, targets, labels, ",
-                       "attention_mask and position_ids, but the model takes '", input.name,
-                       "'; rename the input, or give a .safetensors file");
-    std::span shape = exampleShape(input);
-    if (shape.size() != 1 || shape[0] == 0 || shape[0] != exampleShape(first)[0])
-      throw InputError(path,
-                       " is read as tokens, so all inputs must have one shape [batch, length], ",
-                       "but '", input.name, "' has ", formatShape(input.train.shape));
-    lookahead = std::max(lookahead, column->start);
-    columns.push_back(*column);
+void Dataset::cutWindows(const TextSettings &settings) {
+  TokenInputs inputs(modelInputs, filePath + " is read as tokens");
+  isText = format == DataFormat::Text;
+  StoredArray tokens;
+  if (isText && hasTokenizer(settings.origin)) {
+    auto cache = TokenCache::open(filePath, format, settings);
+    tokens = cache->asArray();
+    file = cache;
+  } else {
+    auto tokenFile = std::make_shared<TokenFile>(filePath);
+    tokens = tokenFile->tokens();
+    file = tokenFile;
   }
-  int64_t length = exampleShape(first)[0];
-  examples = (tokens.size - lookahead) / length;
+  for (TokenField field : inputs.fields) {
+    if (field == TokenField::Mask || field == TokenField::Positions)
+      columns.push_back({field == TokenField::Mask ? Column::Kind::Ones : Column::Kind::Positions});
+    else
+      columns.push_back({Column::Kind::Stored, tokens, field == TokenField::Targets ? 1 : 0});
+  }
+  int64_t lookahead = inputs.has(TokenField::Targets) ? 1 : 0;
+  examples = (tokens.size - lookahead) / inputs.length;
   if (examples <= 0)
-    throw InputError(path, " has ", countOf(tokens.size, "token"), ", but one window of length ",
-                     length, " needs ", length + lookahead);
+    throw InputError(filePath, " has ", countOf(tokens.size, "token"),
+                     ", but one window of length ", inputs.length, " needs ",
+                     inputs.length + lookahead);
 }
 
-int64_t Dataset::tokensPerExample() const {
-  auto ids = std::ranges::find(modelInputs, "input_ids", &Input::name);
-  return ids == modelInputs.end() ? 0 : elementCount(exampleShape(*ids));
+void Dataset::matchRecords(const TextSettings &settings) {
+  TokenInputs inputs(modelInputs, filePath + " is read as tokens");
+  if (settings.packs && !inputs.has(TokenField::Positions))
+    throw InputError("--packing needs a model that takes position_ids, by which it tells the ",
+                     "records of an example apart");
+  auto cache = TokenCache::open(filePath, format, settings);
+  file = cache;
+  isText = cache->counts().tokenised > 0;
+  examples = recordExamples.emplace(cache, inputs.length, settings.packs).size();
+  recordExamples->report(filePath,
+                         inputs.has(TokenField::Targets) || inputs.has(TokenField::Labels));
+  if (settings.textField && cache->counts().fromTextField == 0)
+    note("dataset_text_field has no effect on ", filePath, ", where no record has '",
+         *settings.textField, "'");
+  for (TokenField field : inputs.fields)
+    columns.push_back({.kind = Column::Kind::Records, .field = field});
 }
+
+int64_t Dataset::tokensPerExample() const { return tokensOf(modelInputs); }
 
 void Dataset::check(size_t input, int64_t example, std::span<const int64_t> values) const {
   const Input &model = modelInputs[input];
   auto refuse = [&](const int64_t &value, const std::string &reason) {
     int64_t position = &value - values.data();
+    if (recordExamples)
+      throw InputError(path(), ':', recordExamples->lineAt(example, position), ": '", model.name,
+                       "' holds ", value, ": ", reason);
     std::string token;
-    if (isTokenStream && columns[input].kind == Column::Kind::Stored)
+    if (format != DataFormat::Tensors && columns[input].kind == Column::Kind::Stored)
       token = concat("; token ", columns[input].start + example * std::ssize(values) + position);
     throw InputError(path(), ": '", model.name, "' holds ", value, " in example ", example,
                      " (position ", position, token, ", counted from 0): ", reason);
@@ -141,47 +171,47 @@ void Dataset::check(size_t input, int64_t example, std::span<const int64_t> valu
         refuse(value, "too large for the input's type, i32");
 }
 
+void Dataset::countRead() const {
+  constexpr int64_t readsBetweenReleases = 1 << 9;
+  constexpr size_t smallFileBytes = 16 << 20;
+  if (++reads % readsBetweenReleases == 0 && file->bytes().size() > smallFileBytes)
+    file->releasePages();
+}
+
 std::span<const int64_t> Dataset::readIntegers(size_t input, int64_t example) const {
   const Column &column = columns[input];
   integers.resize(elementCount(exampleShape(modelInputs[input])));
-  if (column.kind == Column::Kind::Stored)
-    column.values.read(column.start + example * std::ssize(integers), std::span(integers));
-  else if (column.kind == Column::Kind::Ones)
+  int64_t first = column.start + example * std::ssize(integers);
+  switch (column.kind) {
+  case Column::Kind::Stored:
+    column.values.read(first, std::span(integers));
+    break;
+  case Column::Kind::NextLabels:
+    column.values.read(first + 1, std::span(integers).first(integers.size() - 1));
+    integers.back() = ignoredLabel;
+    break;
+  case Column::Kind::Ones:
     std::ranges::fill(integers, 1);
-  else
+    break;
+  case Column::Kind::Positions:
     std::iota(integers.begin(), integers.end(), 0);
+    break;
+  case Column::Kind::Records:
+    recordExamples->read(column.field, example, integers);
+    break;
+  }
+  countRead();
   check(input, example, integers);
   return integers;
 }
 
-template <typename T>
-static void store(std::span<const int64_t> values, std::span<std::byte> row) {
-  for (size_t i = 0; i < values.size(); ++i) {
-    auto value = static_cast<T>(values[i]);
-    std::memcpy(&row[i * sizeof value], &value, sizeof value);
-  }
-}
-
 void Dataset::read(size_t input, int64_t example, std::span<std::byte> row) const {
   const Column &column = columns[input];
-  switch (modelInputs[input].train.type) {
-  case ElementType::Bool:
-    return store<bool>(readIntegers(input, example), row);
-  case ElementType::I32:
-    return store<int32_t>(readIntegers(input, example), row);
-  case ElementType::I64:
-    return store<int64_t>(readIntegers(input, example), row);
-  case ElementType::BF16:
-  case ElementType::F16:
-  case ElementType::E4M3:
-  case ElementType::E5M2:
-    throw std::logic_error("an input holds 16-bit floats");
-  case ElementType::F32:
-    if (!isFloat(column.values.type))
-      return store<float>(readIntegers(input, example), row);
-    std::span values(reinterpret_cast<float *>(row.data()), row.size() / sizeof(float));
-    return column.values.read(example * std::ssize(values), values);
-  }
+  if (column.kind != Column::Kind::Stored || !isFloat(column.values.type))
+    return storeIntegers(readIntegers(input, example), modelInputs[input].train.type, row);
+  std::span values(reinterpret_cast<float *>(row.data()), row.size() / sizeof(float));
+  column.values.read(example * std::ssize(values), values);
+  countRead();
 }
 
 static bool holdsTarget(const Input &input, std::span<const int64_t> values) {

@@ -64,10 +64,16 @@ private:
     if (nameEnd < word.size())
       attached = word.substr(nameEnd + (word[nameEnd] == '=' ? 1 : 0));
 
-    if (std::ranges::count(syntax.ownFlags, flag) > 0) {
+    std::string own = flag;
+    std::ranges::replace(own.begin() + std::min<int64_t>(2, std::ssize(own)), own.end(), '-', '_');
+    if (std::ranges::count(syntax.ownFlags, own) > 0) {
       std::string value = attached ? *attached : takeValue(flag);
-      if (result.ownFlags.try_emplace(flag, value).first->second != value)
+      if (result.ownFlags.try_emplace(own, value).first->second != value)
         throw InputError(flag, " is given twice");
+    } else if (std::ranges::count(syntax.ownSwitches, own) > 0) {
+      if (attached)
+        throw InputError(flag, " takes no value");
+      result.ownFlags[own] = "";
     } else if (flag == "-D") {
       add(optionNamed("defines"), attached ? *attached : takeValue(flag));
     } else {

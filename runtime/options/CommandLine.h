@@ -9,7 +9,7 @@ struct CommandLine {
   Options options;
   std::string model;
   std::string configFile;
-  /// The values of `CommandSyntax::ownFlags`.
+  /// The values of `CommandSyntax::ownFlags`, and an empty one for each of its switches.
   TextMap ownFlags;
 };
 
@@ -17,6 +17,8 @@ struct CommandSyntax {
   bool takesModel = false;
   /// Flags that take one value and are not options, such as `-o`.
   TextList ownFlags;
+  /// The same without a value.
+  TextList ownSwitches = {};
 };
 
 bool asksForHelp(std::span<const std::string> words);

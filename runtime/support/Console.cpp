@@ -38,7 +38,7 @@ void printOwnMessage(std::string_view line) { replaceStatus(concat(line, '\n'), 
 
 void printError(std::string_view message) {
   for (const std::string &line : split(message, '\n'))
-    printOwnMessage("error: " + line);
+    printOwnMessage(line.starts_with("    ") ? line : "error: " + line);
 }
 
 void showStatus(std::string_view line) {

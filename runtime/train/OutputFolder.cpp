@@ -2,6 +2,7 @@
 
 #include "runtime/files/AtomicFile.h"
 #include "runtime/files/MappedFile.h"
+#include "runtime/hub/FolderWeights.h"
 #include "runtime/support/Error.h"
 
 #include <fcntl.h>
@@ -13,15 +14,14 @@ namespace fs = std::filesystem;
 namespace trainc::runtime {
 
 OutputFolder::OutputFolder(const std::string &path, int64_t rank)
-    : isWriter(rank == 0), weights(fs::path(path) / "model.safetensors"),
-      metrics(fs::path(path) / "metrics.jsonl") {
+    : isWriter(rank == 0), metrics(fs::path(path) / "metrics.jsonl") {
   if (!isWriter)
     return;
   std::error_code error;
   fs::create_directories(path, error);
   if (error)
     throw InputError("cannot create the output_dir ", path, ": ", error.message());
-  AtomicFile::requireWritable(weights);
+  AtomicFile::requireWritable(fs::path(path) / weightsFileName);
   AtomicFile::requireWritable(metrics);
   if (access(metrics.c_str(), W_OK) != 0 && errno != ENOENT)
     throw InputError("cannot write ", metrics, ": ", systemError());

@@ -29,7 +29,6 @@ public:
   OutputFolder &operator=(const OutputFolder &) = delete;
   ~OutputFolder();
 
-  const std::string &weightsPath() const { return weights; }
   const std::string &metricsPath() const { return metrics; }
 
   void recordStep(const StepRecord &record);
@@ -45,7 +44,6 @@ private:
   void appendLine(const std::string &line);
 
   bool isWriter;
-  std::string weights;
   std::string metrics;
   int descriptor = -1;
   int64_t metricsBytes = 0;

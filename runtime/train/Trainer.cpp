@@ -7,6 +7,7 @@
 #include "runtime/train/Checkpointing.h"
 #include "runtime/train/Program.h"
 #include "runtime/train/Progress.h"
+#include "runtime/train/SavedModel.h"
 #include "runtime/train/Schedule.h"
 #include "runtime/train/StopSignal.h"
 #include "runtime/train/WeightSource.h"
@@ -28,8 +29,9 @@ double secondsBetween(Clock::time_point start, Clock::time_point end) {
 
 /// A checked file of examples, and how it is dealt.
 struct Split {
-  Split(const std::string &path, const Manifest &manifest, int64_t batchSize, bool dropsByOption)
-      : data(path, manifest.inputs) {
+  Split(const std::string &path, const Manifest &manifest, const Options &options,
+        int64_t batchSize, bool dropsByOption)
+      : data(path, manifest.inputs, TextSettings::from(manifest.origin, options)) {
     sampler.examples = data.size();
     sampler.batchSize = batchSize;
     sampler.dropsShortBatch = dropsByOption || !manifest.cutsBatch;
@@ -49,24 +51,15 @@ struct Split {
 };
 
 Split openTrainingSplit(const Manifest &manifest, const Options &options, int64_t ranks) {
-  Split split(options.text("train_file"), manifest, options.integer("per_device_train_batch_size"),
-              options.flag("dataloader_drop_last"));
+  checkMaxLength(manifest.inputs, options);
+  Split split(options.text("train_file"), manifest, options,
+              options.integer("per_device_train_batch_size"), options.flag("dataloader_drop_last"));
   split.sampler.accumulationSteps = options.integer("gradient_accumulation_steps") * ranks;
-  if (options.flag("shuffle") && options.text("train_sampling_strategy") == "random")
-    split.sampler.seed = options.integer(options.isGiven("data_seed") ? "data_seed" : "seed");
+  split.sampler.seed = orderSeedOf(options);
 
   if (manifest.cutsBatch && !options.flag("average_tokens_across_devices"))
     note("average_tokens_across_devices has no effect: this loss can be cut by examples, so it is "
          "that of the whole global batch");
-  if (options.isGiven("max_length")) {
-    int64_t length = split.data.tokensPerExample();
-    if (length == 0)
-      note("max_length has no effect: the model takes no input_ids");
-    else if (length != options.integer("max_length"))
-      throw InputError(options.subject("max_length"), " is ", options.integer("max_length"),
-                       ", but the model's input_ids have the length ", length,
-                       "; change that in the model, or with -D");
-  }
   return split;
 }
 
@@ -79,7 +72,7 @@ std::optional<Split> openValidationSplit(const Manifest &manifest, const Options
     note("per_device_eval_batch_size has no effect: a loss that cannot be cut by examples is "
          "evaluated on batches of the training size, ",
          batchSize);
-  return Split(path, manifest, batchSize, false);
+  return Split(path, manifest, options, batchSize, false);
 }
 
 int64_t countSteps(const Options &options, int64_t stepsPerEpoch) {
@@ -107,7 +100,7 @@ class Trainer {
 public:
   Trainer(const Manifest &manifest, Device &device, World &world, const Options &options)
       : manifest(manifest), device(device), world(world), options(options),
-        program(manifest, device, world, options.integer("seed")),
+        saved(manifest, options), program(manifest, device, world, options.integer("seed")),
         training(openTrainingSplit(manifest, options, world.size())),
         validation(openValidationSplit(manifest, options)),
         checkpoints(options, training.sampler, manifest, device, world),
@@ -165,26 +158,17 @@ private:
   }
 
   void loadWeights() {
-    std::optional<StartingWeights> weights;
-    if (std::string path = options.text("init_from"); !path.empty())
-      weights.emplace(path, openWeights(path), manifest.parameters);
-    if (world.size() > 1)
-      requireSameOnAllRanks(world, "starting weights",
-                            weights ? "the checksum " + weights->sampleChecksum() : "none");
+    std::optional<StartingWeights> weights = findStartingWeights(manifest, options);
     if (!weights || !weights->coversEveryParameter())
       program.initialize();
     if (weights)
       weights->copyTo(device, world.rank() % manifest.mesh.shards);
   }
 
-  void saveModel(const OutputFolder &output) {
-    saveWeights(output.weightsPath(), manifest.parameters, device, world);
-  }
-
   void refuseToOverwriteData(const OutputFolder &output) const {
     std::error_code absent;
     for (std::string_view option : {"train_file", "validation_file"})
-      for (const std::string &written : {output.weightsPath(), output.metricsPath()})
+      for (const std::string &written : {saved.weightsPath(), output.metricsPath()})
         if (std::filesystem::equivalent(options.text(option), written, absent))
           throw InputError(options.subject(option), " is ", written,
                            ", which this run would replace; choose another --output_dir");
@@ -300,7 +284,7 @@ private:
   void finish(OutputFolder &output) {
     if (checkpoints.loadBest(position))
       lastEvalLoss = position.bestLoss;
-    saveModel(output);
+    saved.save(device, world);
     if (position.owesEvaluation)
       evaluate(output);
   }
@@ -387,13 +371,14 @@ private:
                        " in ", formatDuration(seconds),
                        lastLoss ? concat(", loss ", *lastLoss) : "",
                        lastEvalLoss ? concat(", eval_loss ", *lastEvalLoss) : "", "; wrote ",
-                       output.weightsPath(), " and ", output.metricsPath(), '\n'));
+                       saved.weightsPath(), " and ", output.metricsPath(), '\n'));
   }
 
   const Manifest &manifest;
   Device &device;
   World &world;
   const Options &options;
+  SavedModel saved;
   Program program;
   Split training;
   std::optional<Split> validation;
@@ -408,14 +393,20 @@ private:
 
 } // namespace
 
+std::optional<int64_t> orderSeedOf(const Options &options) {
+  if (!options.flag("shuffle") || options.text("train_sampling_strategy") != "random")
+    return std::nullopt;
+  return options.integer(options.isGiven("data_seed") ? "data_seed" : "seed");
+}
+
 void checkTrainingOptions(const Options &options) {
   if (options.text("train_file").empty())
     throw InputError("there is nothing to train on; give --train_file");
-  requireDataFile(options.text("train_file"));
+  formatOf(options.text("train_file"));
   if (std::string path = options.text("init_from"); !path.empty())
     requireWeights(path);
   if (std::string path = options.text("validation_file"); !path.empty())
-    requireDataFile(path);
+    formatOf(path);
   else if (options.text("eval_strategy") != "no" || options.flag("eval_on_start"))
     throw InputError(
         options.subject(options.flag("eval_on_start") ? "eval_on_start" : "eval_strategy"),

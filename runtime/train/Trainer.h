@@ -7,6 +7,9 @@
 
 namespace trainc::runtime {
 
+/// The seed of the training examples' order; none for the file's own.
+std::optional<int64_t> orderSeedOf(const Options &options);
+
 /// Finds the mistakes that need no program: missing files, and options that lack one another.
 void checkTrainingOptions(const Options &options);
 

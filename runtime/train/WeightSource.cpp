@@ -2,8 +2,19 @@
 
 #include "runtime/checkpoint/Checkpoint.h"
 #include "runtime/files/ExportArchive.h"
+#include "runtime/hub/Adapter.h"
+#include "runtime/hub/FolderWeights.h"
+#include "runtime/support/Console.h"
+#include "runtime/support/Error.h"
+
+#include <algorithm>
 
 namespace trainc::runtime {
+
+static bool isFolder(const std::string &path) {
+  std::error_code absent;
+  return std::filesystem::is_directory(path, absent);
+}
 
 TensorSource openWeights(const std::string &path) {
   if (isCheckpoint(path)) {
@@ -13,12 +24,70 @@ TensorSource openWeights(const std::string &path) {
   }
   if (lowercase(path).ends_with(".pt2"))
     return ExportArchive(path).readWeights();
+  if (isFolder(path))
+    return openFolderWeights(path);
+  if (path.ends_with(".index.json"))
+    return openShards(path);
   return tensorsOf(std::make_shared<const SafetensorsFile>(path));
 }
 
 void requireWeights(const std::string &path) {
-  if (!isCheckpoint(path))
+  if (!isFolder(path))
     requireReadableFile(path);
+  else if (!isCheckpoint(path))
+    requireFolderWeights(path);
+}
+
+static bool holds(const TensorSource &tensors, const Parameter &parameter) {
+  return tensors.contains(parameter.name) ||
+         std::ranges::any_of(parameter.aliases,
+                             [&](const std::string &alias) { return tensors.contains(alias); });
+}
+
+/// Adds what `tensors` has of the parameters that `found` lacks, and gives how many those are.
+static int64_t addMissing(TensorSource &found, TensorSource tensors,
+                          std::span<const Parameter> parameters) {
+  int64_t added = 0;
+  for (const Parameter &parameter : parameters) {
+    if (!holds(found, parameter)) {
+      added += holds(tensors, parameter) ? 1 : 0;
+      continue;
+    }
+    tensors.erase(parameter.name);
+    for (const std::string &alias : parameter.aliases)
+      tensors.erase(alias);
+  }
+  found.merge(tensors);
+  return added;
+}
+
+std::optional<StartingWeights> findStartingWeights(const Manifest &manifest,
+                                                   const Options &options) {
+  TextList paths = manifest.origin.weights;
+  if (std::string given = options.text("init_from"); !given.empty()) {
+    paths.insert(paths.begin(), given);
+    // A binary's adapter is fixed, so this only checks.
+    if (Options built = options; holdsAdapter(given))
+      adoptAdapter(given, built);
+  }
+
+  TensorSource found;
+  TextList used;
+  int64_t missing = std::ssize(manifest.parameters);
+  for (const std::string &path : paths) {
+    int64_t added = addMissing(found, renameFor(manifest, openWeights(path)), manifest.parameters);
+    if (added > 0 && !used.empty())
+      note(countOf(added, "parameter"), " that ", used.back(), " lacks ",
+           added == 1 ? "comes" : "come", " from ", path);
+    used.push_back(path);
+    missing -= added;
+    // A first file that fits nothing is a mistake, which the later ones would hide.
+    if (missing == 0 || missing == std::ssize(manifest.parameters))
+      break;
+  }
+  if (used.empty())
+    return std::nullopt;
+  return StartingWeights(join(used, " with "), std::move(found), manifest.parameters);
 }
 
 } // namespace trainc::runtime

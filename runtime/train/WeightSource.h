@@ -1,13 +1,19 @@
+// Finds the weights that a run starts from.
 #pragma once
 
-#include "runtime/files/TensorSource.h"
+#include "runtime/options/Options.h"
+#include "runtime/train/Weights.h"
 
 namespace trainc::runtime {
 
-/// The tensors of a safetensors file, or the weights of a checkpoint.
+/// The tensors of a safetensors file or index, or of a model's, adapter's or checkpoint's folder.
 TensorSource openWeights(const std::string &path);
 
 /// Throws an `InputError` unless `path` is of a kind that `openWeights` takes.
 void requireWeights(const std::string &path);
+
+/// Those of `--init_from`, and the model's own for what that lacks. Nothing if there are neither.
+std::optional<StartingWeights> findStartingWeights(const Manifest &manifest,
+                                                   const Options &options);
 
 } // namespace trainc::runtime

@@ -1,6 +1,7 @@
 #include "runtime/train/Weights.h"
 
 #include "runtime/files/Checksum.h"
+#include "runtime/hub/Adapter.h"
 #include "runtime/support/Console.h"
 #include "runtime/support/Error.h"
 
@@ -47,20 +48,13 @@ static std::optional<SourceTensor> takeMatch(const Parameter &parameter, TensorS
   return chosen;
 }
 
-/// A base model's weights are not expected to hold these.
-static bool isAdapter(std::string_view name) {
-  return std::ranges::any_of(
-      std::array{".lora_A.weight", ".lora_B.weight", ".lora_embedding_A", ".lora_embedding_B"},
-      [&](std::string_view suffix) { return name.ends_with(suffix); });
-}
-
 StartingWeights::StartingWeights(const std::string &origin, TensorSource tensors,
                                  std::span<const Parameter> parameters) {
   std::vector<std::string> missing;
   for (const Parameter &parameter : parameters) {
     if (std::optional<SourceTensor> tensor = takeMatch(parameter, tensors))
       matches.emplace_back(DeviceTensor(parameter), std::move(*tensor));
-    else if (!isAdapter(parameter.name))
+    else if (!adaptedLayer(parameter.name))
       missing.push_back(parameter.name);
   }
   isComplete = matches.size() == parameters.size();
@@ -93,11 +87,6 @@ std::string StartingWeights::sampleChecksum() const {
 void StartingWeights::copyTo(Device &device, int64_t shard) const {
   for (const auto &[target, source] : matches)
     loadTensor(source, target, device, shard);
-}
-
-void saveWeights(const std::string &path, std::span<const Parameter> parameters, Device &device,
-                 World &world) {
-  saveWhole(path, {parameters.begin(), parameters.end()}, device, world);
 }
 
 } // namespace trainc::runtime

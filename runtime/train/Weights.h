@@ -1,4 +1,4 @@
-// A model's starting weights, and its final ones.
+// A model's starting weights.
 #pragma once
 
 #include "runtime/checkpoint/DeviceTensor.h"
@@ -23,9 +23,5 @@ private:
   std::vector<std::pair<DeviceTensor, SourceTensor>> matches;
   bool isComplete = false;
 };
-
-/// Every rank calls this, and rank 0 writes the file. No rank holds more than a piece at a time.
-void saveWeights(const std::string &path, std::span<const Parameter> parameters, Device &device,
-                 World &world);
 
 } // namespace trainc::runtime

@@ -59,8 +59,7 @@ TEST_F(Data, TokensMustSuitTheModel) {
               mentions("[2, 1]"));
   EXPECT_THAT(scanErrorOf(text, languageModel(3, 100)),
               mentions("'targets' holds 100", "example 0", "token 3", "[0, 100)", "m.tc:4:1"));
-  EXPECT_THAT(scanErrorOf(writeFile("a.jsonl", "{}"), languageModel(1, 256)),
-              mentions("not available"));
+  EXPECT_THAT(scanErrorOf(writeFile("a.npz", "{}"), languageModel(1, 256)), mentions("not read"));
 }
 
 TEST_F(Data, TensorsMustSuitTheModel) {

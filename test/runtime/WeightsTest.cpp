@@ -69,7 +69,8 @@ protected:
   }
 
   std::vector<float> saved(const std::string &name, StoredType type) {
-    saveWeights(pathOf("model.safetensors"), manifest.parameters, *device, singleProcess());
+    saveWhole(pathOf("model.safetensors"), {manifest.parameters.begin(), manifest.parameters.end()},
+              *device, singleProcess());
     SafetensorsFile file(pathOf("model.safetensors"));
     const StoredArray &elements = file.find(name)->elements;
     EXPECT_EQ(elements.type, type);

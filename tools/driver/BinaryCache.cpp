@@ -51,20 +51,6 @@ static bool changedSince(const std::string &path, std::chrono::system_clock::tim
   return changed >= time && changed <= std::chrono::system_clock::now();
 }
 
-fs::path cacheFolder() {
-  auto variable = [](const char *name) {
-    const char *value = std::getenv(name);
-    return fs::path(value ? value : "");
-  };
-  if (fs::path folder = variable("TRAINC_CACHE_DIR"); !folder.empty())
-    return folder;
-  if (fs::path folder = variable("XDG_CACHE_HOME"); !folder.empty())
-    return folder / "trainc";
-  if (fs::path folder = variable("HOME"); !folder.empty())
-    return folder / ".cache/trainc";
-  throw InputError("there is no folder for compiled binaries; set TRAINC_CACHE_DIR or HOME");
-}
-
 std::string toolchainIdentity() {
   std::string identity = digestOfFile("/proc/self/exe") + digestOfFile(runnerPath());
   // LLVM is too large to read on each run, and an upgrade changes a library's size or date.

@@ -8,9 +8,6 @@
 
 namespace trainc::driver {
 
-/// `TRAINC_CACHE_DIR`, else `trainc` in the user's cache folder.
-std::filesystem::path cacheFolder();
-
 /// Identifies the code that builds a binary: trainc, its libraries and the runner.
 std::string toolchainIdentity();
 

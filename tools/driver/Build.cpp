@@ -1,5 +1,6 @@
 #include "tools/driver/Build.h"
 
+#include "runtime/files/CacheFolder.h"
 #include "runtime/options/BuildOptions.h"
 #include "runtime/options/OptionChecks.h"
 #include "runtime/options/Target.h"

@@ -19,6 +19,7 @@ add_library(trainc_driver STATIC
   Driver.cpp
   HubCache.cpp
   Model.cpp
-  SelfTest.cpp)
+  SelfTest.cpp
+  ShowData.cpp)
 target_compile_definitions(trainc_driver PRIVATE TRAINC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(trainc_driver PUBLIC trainc_binaries trainc_compile_options trainc_compiler)

@@ -10,14 +10,17 @@
 #include "runtime/options/LaunchOptions.h"
 #include "runtime/options/Launcher.h"
 #include "runtime/options/OptionChecks.h"
+#include "runtime/sample/Sample.h"
 #include "runtime/support/Console.h"
 #include "runtime/support/Error.h"
 #include "runtime/train/Schedule.h"
 #include "runtime/train/Trainer.h"
+#include "runtime/train/WeightSource.h"
 #include "tools/driver/Build.h"
 #include "tools/driver/CompileOptions.h"
 #include "tools/driver/Linker.h"
 #include "tools/driver/SelfTest.h"
+#include "tools/driver/ShowData.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Config/llvm-config.h"
@@ -35,15 +38,20 @@ TextList stages() { return {stageNames().begin(), stageNames().end()}; }
 std::string usage() {
   return concat(
       "Usage:\n"
-      "  trainc run MODEL.tc [options]                 compile, or reuse a cached binary, and "
-      "train\n"
-      "  trainc build MODEL.tc -o BINARY [options]     write a standalone training binary\n"
-      "  trainc build MODEL.tc --emit STAGE [options]  print a stage: ",
+      "  trainc run MODEL [options]                 compile, or reuse a cached binary, and train\n"
+      "  trainc build MODEL -o BINARY [options]     write a standalone training binary\n"
+      "  trainc build MODEL --emit STAGE [options]  print a stage: ",
       join(stages()),
       "\n"
-      "  trainc test [MODEL] [options]                 check this machine and config against one "
-      "f32 process\n"
-      "  trainc --help | --version\n");
+      "  trainc test [MODEL] [options]              check this machine and config against one f32 "
+      "process\n"
+      "  trainc data MODEL [--json] [--limit N] [options]\n"
+      "                                             show the examples as the model gets them\n"
+      "  trainc sample MODEL --prompt TEXT [--max_new_tokens N] [--temperature X] [--top_k N]\n"
+      "                [--top_p X] [options]        continue a text\n"
+      "  trainc --help | --version\n"
+      "MODEL is a .tc program, a JSON graph, a torch.export archive, or a Hugging Face folder, "
+      "name or config.\n");
 }
 
 void refuseToOverwrite(const std::string &output, std::span<const std::string> inputs) {
@@ -120,6 +128,25 @@ void build(std::span<const std::string> words) {
   startBinary(binary, runtimeFlags(command.options));
 }
 
+[[noreturn]] void buildAndSample(std::span<const std::string> words) {
+  CommandLine command =
+      parseCommandLine(words, {.takesModel = true, .ownFlags = SampleSettings::flags()});
+  refuseUnusableOptions(command.options);
+  SampleSettings settings = SampleSettings::from(command.ownFlags);
+  Options options = keepSamplingOptions(command.options);
+  Model model = resolveModel(command.model, options);
+  if (std::string path = options.text("init_from"); !path.empty())
+    requireWeights(path);
+  if (Origin origin = parseOrigin(model.origin);
+      origin.file(configFileName) && !options.isGiven("max_length"))
+    options.set("max_length", lengthForSample(origin, settings));
+
+  TextList flags = runtimeFlags(options);
+  for (const auto &[flag, value] : command.ownFlags)
+    flags.push_back(concat(flag, '=', value));
+  startBinary(findOrBuild(model, options, Purpose::Sampling), flags);
+}
+
 /// For the commands of which a launcher may have started several, as the ranks of one job.
 void startJob(std::span<const std::string> words, void (*start)(CommandLine &)) {
   CommandLine command;
@@ -135,9 +162,10 @@ void startJob(std::span<const std::string> words, void (*start)(CommandLine &)) 
 }
 
 void dispatch(std::span<const std::string> words) {
+  const TextList commands = {"run", "build", "test", "data", "sample"};
   if (words.empty())
-    throw InputError(
-        "no command was given; the commands are run, build and test, see trainc --help");
+    throw InputError("no command was given; the commands are ", join(commands),
+                     "; see trainc --help");
   const std::string &name = words.front();
   if (name == "help" || asksForHelp(words))
     return printResult(concat(usage(), '\n', describeOptions()));
@@ -149,11 +177,15 @@ void dispatch(std::span<const std::string> words) {
     return startJob(words.subspan(1), buildAndTrain);
   if (name == "test")
     return startJob(words.subspan(1), startSelfTest);
-  if (llvm::is_contained(TextList{"explain", "data", "sample"}, name))
-    throw InputError("trainc ", name,
-                     " is not available in this version; the commands are run, build and test");
-  throw InputError("unknown command '", name, "'; the commands are run, build and test",
-                   suggest(name, TextList{"run", "build", "test"}));
+  if (name == "data")
+    return showData(words.subspan(1));
+  if (name == "sample")
+    buildAndSample(words.subspan(1));
+  if (name == "explain")
+    throw InputError("trainc explain is not available in this version; the commands are ",
+                     join(commands));
+  throw InputError("unknown command '", name, "'; the commands are ", join(commands),
+                   suggest(name, commands));
 }
 
 } // namespace

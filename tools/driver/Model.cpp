@@ -2,6 +2,7 @@
 
 #include "frontend/ModelKind.h"
 #include "runtime/files/TokenFile.h"
+#include "runtime/hub/Adapter.h"
 #include "runtime/program/Origin.h"
 #include "runtime/support/Console.h"
 #include "runtime/support/Error.h"
@@ -61,8 +62,10 @@ public:
   explicit Resolver(Options &options) : options(options) {}
 
   Model resolve(const std::string &name) {
+    if (holdsAdapter(options.text("init_from")))
+      adoptAdapter(options.text("init_from"), options);
     fs::path path = locate(name);
-    path = isFolder(path) ? addFolder(name, path) : addFile(path);
+    path = holdsAdapter(path) ? addAdapter(name, path) : addModel(name, path);
     if (options.isGiven("tokenizer_name") && !options.text("tokenizer_name").empty())
       replaceTokenizer(locate(options.text("tokenizer_name")));
     return {name, path, serializeOrigin(origin)};
@@ -121,6 +124,29 @@ private:
       origin.weights.push_back(fs::canonical(folder));
     else if (options.text("init_from").empty())
       warn(name, " holds no weights, so the model is initialised from the seed");
+    return config;
+  }
+
+  fs::path addModel(const std::string &name, const fs::path &path) {
+    return isFolder(path) ? addFolder(name, path) : addFile(path);
+  }
+
+  fs::path addAdapter(const std::string &name, const fs::path &folder) {
+    std::string base = adoptAdapter(folder, options);
+    if (isPresent(folder / configFileName))
+      return addFolder(name, folder);
+    if (base.empty())
+      throw InputError(name, " holds an adapter that names no base model; give that as the MODEL, ",
+                       "with --init_from ", name);
+    origin.weights.push_back(fs::canonical(folder));
+    fs::path config;
+    try {
+      config = addModel(base, locate(base));
+    } catch (const InputError &error) {
+      throw InputError("the base model of the adapter ", name, ": ", error.what());
+    }
+    if (isPresent(folder / tokenizerFileName))
+      replaceTokenizer(folder);
     return config;
   }
 

@@ -1,13 +1,13 @@
 #include "tools/driver/SelfTest.h"
 
 #include "runtime/files/AtomicFile.h"
+#include "runtime/files/CacheFolder.h"
 #include "runtime/launch/LaunchPlan.h"
 #include "runtime/options/BuildOptions.h"
 #include "runtime/options/Precision.h"
 #include "runtime/options/Sharding.h"
 #include "runtime/selftest/SelfTest.h"
 #include "runtime/support/Console.h"
-#include "tools/driver/BinaryCache.h"
 #include "tools/driver/Build.h"
 
 #include "llvm/ADT/STLExtras.h"

@@ -1,0 +1,151 @@
+#include "runtime/tokenizer/Pattern.h"
+
+#include "runtime/support/Error.h"
+#include "runtime/tokenizer/Utf8.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include <algorithm>
+#include <array>
+
+namespace trainc::runtime {
+namespace {
+
+/// An escape of Oniguruma, and the members of a PCRE2 class that mean the same.
+struct ClassEscape {
+  std::string_view escape;
+  std::string_view members;
+};
+
+// The ranges are the letters and numbers of Unicode 15 and 16, which PCRE2 10.42 does not know.
+constexpr ClassEscape classEscapes[] = {
+    {R"(\s)", R"(\p{White_Space})"},
+    {R"(\S)", R"(\P{White_Space})"},
+    {R"(\w)", R"(\p{Alphabetic}\p{M}\p{Nd}\p{Pc})"},
+    {R"(\p{L})",
+     R"(\p{L}\x{1C89}\x{1C8A}\x{A7CB}-\x{A7CD}\x{A7DA}-\x{A7DC}\x{105C0}-\x{105F3})"
+     R"(\x{10D4A}-\x{10D65}\x{10D6F}-\x{10D85}\x{10EC2}-\x{10EC4}\x{1123F}\x{11240})"
+     R"(\x{11380}-\x{11389}\x{1138B}\x{1138E}\x{11390}-\x{113B5}\x{113B7}\x{113D1}\x{113D3})"
+     R"(\x{11BC0}-\x{11BE0}\x{11F02}\x{11F04}-\x{11F10}\x{11F12}-\x{11F33}\x{1342F})"
+     R"(\x{13441}-\x{13446}\x{13460}-\x{143FA}\x{16100}-\x{1611D}\x{16D40}-\x{16D6C}\x{18CFF})"
+     R"(\x{1B132}\x{1B155}\x{1DF25}-\x{1DF2A}\x{1E030}-\x{1E06D}\x{1E4D0}-\x{1E4EB})"
+     R"(\x{1E5D0}-\x{1E5ED}\x{1E5F0}\x{2B739}\x{2EBF0}-\x{2EE5D}\x{31350}-\x{323AF})"},
+    {R"(\p{N})",
+     R"(\p{N}\x{10D40}-\x{10D49}\x{116D0}-\x{116E3}\x{11BF0}-\x{11BF9}\x{11F50}-\x{11F59})"
+     R"(\x{16130}-\x{16139}\x{16D70}-\x{16D79}\x{1CCF0}-\x{1CCF9}\x{1D2C0}-\x{1D2D3})"
+     R"(\x{1E4F0}-\x{1E4F9}\x{1E5F1}-\x{1E5FA})"}};
+
+/// Rewrites what the two dialects read differently, or refuses it.
+std::string toPcre(std::string_view expression) {
+  std::string result;
+  int classDepth = 0;
+  for (std::string_view rest = expression; !rest.empty();) {
+    if (classDepth > 0 &&
+        (rest.starts_with("&&") || rest.starts_with("[^") || rest.starts_with("[:")))
+      throw InputError("the regular expression ", expression, " has ", rest.substr(0, 2),
+                       " inside a class, which is not supported");
+    const auto *known = std::ranges::find_if(
+        classEscapes, [&](const ClassEscape &entry) { return rest.starts_with(entry.escape); });
+    std::string_view taken = rest.substr(0, rest.front() == '\\' ? 2 : 1);
+    if (known != std::end(classEscapes)) {
+      taken = known->escape;
+      result += classDepth > 0 ? std::string(known->members) : concat('[', known->members, ']');
+    } else if (taken == "[") {
+      // A class within a class adds its members.
+      result += classDepth++ == 0 ? taken : "";
+    } else if (taken == "]" && classDepth > 0) {
+      result += --classDepth == 0 ? taken : "";
+    } else {
+      result += taken;
+    }
+    rest.remove_prefix(taken.size());
+  }
+  return result;
+}
+
+std::string describePcreError(int code) {
+  std::array<PCRE2_UCHAR, 256> message{};
+  pcre2_get_error_message(code, message.data(), message.size());
+  return reinterpret_cast<const char *>(message.data());
+}
+
+PCRE2_SPTR unitsOf(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.data()); }
+
+} // namespace
+
+struct Pattern::Code {
+  Code(std::string_view given, std::string_view source, uint32_t flags) {
+    int error = 0;
+    PCRE2_SIZE offset = 0;
+    compiled.reset(
+        pcre2_compile(unitsOf(source), source.size(), PCRE2_UTF | flags, &error, &offset, nullptr));
+    if (!compiled)
+      throw InputError("the regular expression ", given,
+                       " is not supported: ", describePcreError(error));
+    // Where this fails, as without executable memory, matching is only slower.
+    pcre2_jit_compile(compiled.get(), PCRE2_JIT_COMPLETE);
+  }
+
+  std::optional<Span> find(std::string_view text, size_t start) const {
+    thread_local std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> data(
+        pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+    auto match = [&](uint32_t flags) {
+      return pcre2_match(compiled.get(), unitsOf(text), text.size(), start,
+                         PCRE2_NO_UTF_CHECK | flags, data.get(), nullptr);
+    };
+    int status = match(0);
+    if (status == PCRE2_ERROR_JIT_STACKLIMIT)
+      status = match(PCRE2_NO_JIT);
+    if (status == PCRE2_ERROR_NOMATCH)
+      return std::nullopt;
+    if (status < 0)
+      throw InputError("the tokenizer's regular expression fails on this text: ",
+                       describePcreError(status));
+    const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(data.get());
+    return Span{bounds[0], bounds[1], true};
+  }
+
+  std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)> compiled{nullptr, pcre2_code_free};
+};
+
+Pattern Pattern::literal(std::string_view text) {
+  if (text.empty())
+    throw InputError("a pattern is empty");
+  return Pattern(std::make_shared<Code>(text, text, PCRE2_LITERAL));
+}
+
+Pattern Pattern::regex(std::string_view expression) {
+  return Pattern(
+      std::make_shared<Code>(expression, toPcre(expression), PCRE2_UCP | PCRE2_MULTILINE));
+}
+
+std::vector<Pattern::Span> Pattern::partition(std::string_view text) const {
+  std::vector<Span> spans;
+  size_t covered = 0;
+  for (size_t start = 0; start <= text.size() && !text.empty();) {
+    std::optional<Span> match = code->find(text, start);
+    if (!match)
+      break;
+    if (match->end == covered && !spans.empty()) {
+      // An empty match does not count where the last one ended.
+      do
+        ++start;
+      while (start < text.size() && !startsCharacter(text[start]));
+      continue;
+    }
+    if (match->begin > covered)
+      spans.push_back({covered, match->begin, false});
+    spans.push_back(*match);
+    start = covered = match->end;
+  }
+  if (covered < text.size())
+    spans.push_back({covered, text.size(), false});
+  return spans;
+}
+
+bool Pattern::occursIn(std::string_view text) const {
+  return !text.empty() && code->find(text, 0).has_value();
+}
+
+} // namespace trainc::runtime

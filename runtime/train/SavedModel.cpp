@@ -1,0 +1,94 @@
+#include "runtime/train/SavedModel.h"
+
+#include "runtime/checkpoint/DeviceTensor.h"
+#include "runtime/files/AtomicFile.h"
+#include "runtime/hub/Adapter.h"
+#include "runtime/hub/FolderWeights.h"
+#include "runtime/hub/ModelFiles.h"
+#include "runtime/support/Console.h"
+#include "runtime/support/Error.h"
+
+#include <algorithm>
+
+namespace fs = std::filesystem;
+
+namespace trainc::runtime {
+
+static bool startsFromOwnBase(const Origin &origin, const std::string &initFrom) {
+  return !origin.name.empty() && !origin.weights.empty() &&
+         (initFrom.empty() || (holdsAdapter(initFrom) && !holdsBaseWeights(initFrom)));
+}
+
+SavedModel::SavedModel(const Manifest &manifest, const Options &options)
+    : manifest(manifest), options(options), folder(options.text("output_dir")),
+      isHuggingFace(manifest.origin.file(configFileName).has_value()),
+      hasAdapter(options.flag("use_peft")),
+      writesBase(!hasAdapter || !startsFromOwnBase(manifest.origin, options.text("init_from"))) {
+  std::error_code absent;
+  for (const std::string &source : manifest.origin.weights)
+    if (fs::equivalent(source, folder, absent))
+      throw InputError(options.subject("output_dir"), " is the model's own folder, ", source,
+                       ", whose files this run would replace; choose another");
+}
+
+std::string SavedModel::weightsPath() const {
+  return folder / (writesBase ? weightsFileName : adapterWeightsFileName);
+}
+
+void SavedModel::save(Device &device, World &world) const {
+  std::vector<DeviceTensor> base;
+  std::vector<DeviceTensor> adapter;
+  for (const Parameter &parameter : manifest.parameters) {
+    bool adapts = hasAdapter && adaptedLayer(parameter.name);
+    if (adapts)
+      adapter.emplace_back(parameter).name.insert(0, adapterKeyPrefix);
+    // transformers would not expect the adapter here. For other models one file is the whole.
+    if (!adapts || !isHuggingFace)
+      base.emplace_back(parameter);
+  }
+  if (writesBase)
+    saveWhole(folder / weightsFileName, base, device, world);
+  if (hasAdapter)
+    saveWhole(folder / adapterWeightsFileName, adapter, device, world);
+  if (world.rank() == 0)
+    writeConfigs();
+}
+
+void SavedModel::writeConfigs() const {
+  bool isWide = std::ranges::any_of(manifest.parameters, [](const Parameter &parameter) {
+    return !parameter.isBuffer && DeviceTensor(parameter).savedType() != StoredType::BF16;
+  });
+  for (const auto &[name, contents] : manifest.origin.files) {
+    if (name != configFileName)
+      AtomicFile::replace(folder / name, contents);
+    else if (writesBase)
+      AtomicFile::replace(folder / name, updateConfig(contents, isWide ? "float32" : "bfloat16",
+                                                      manifest.modelName));
+  }
+  if (!writesBase) {
+    setAside(configFileName);
+    setAside(weightsFileName);
+  }
+  if (!hasAdapter) {
+    setAside(adapterConfigFileName);
+    setAside(adapterWeightsFileName);
+    return;
+  }
+  std::string baseName = manifest.origin.name;
+  if (writesBase)
+    baseName = isHuggingFace ? fs::canonical(folder).string() : "";
+  AtomicFile::replace(folder / adapterConfigFileName, describeAdapter(manifest, options, baseName));
+}
+
+void SavedModel::setAside(std::string_view name) const {
+  fs::path path = folder / name;
+  if (!fs::exists(path))
+    return;
+  std::string aside = path.string() + ".old";
+  for (int number = 2; fs::exists(aside); ++number)
+    aside = concat(path.string(), ".old", number);
+  fs::rename(path, aside);
+  note("renamed ", path.string(), " to ", aside, ", as it does not belong to this model");
+}
+
+} // namespace trainc::runtime

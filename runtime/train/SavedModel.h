@@ -1,0 +1,39 @@
+#pragma once
+
+#include "runtime/options/Options.h"
+#include "runtime/program/Device.h"
+#include "runtime/program/Manifest.h"
+#include "runtime/program/World.h"
+
+#include <filesystem>
+
+namespace trainc::runtime {
+
+/// What a run leaves in `output_dir` for other programs to load: the weights, a LoRA adapter as
+/// PEFT saves it, and the configs and tokenizer that the model came with.
+class SavedModel {
+public:
+  /// Throws an `InputError` if saving would replace the model that the run starts from.
+  SavedModel(const Manifest &manifest, const Options &options);
+
+  /// The adapter's file where only that is written.
+  std::string weightsPath() const;
+
+  /// Every rank calls this, and rank 0 writes.
+  void save(Device &device, World &world) const;
+
+private:
+  void writeConfigs() const;
+  /// Renames an earlier run's file, which loaders would mix with this run's.
+  void setAside(std::string_view name) const;
+
+  const Manifest &manifest;
+  const Options &options;
+  std::filesystem::path folder;
+  bool isHuggingFace;
+  bool hasAdapter;
+  /// Unless the adapter's config can name a base model that has these very weights.
+  bool writesBase;
+};
+
+} // namespace trainc::runtime
