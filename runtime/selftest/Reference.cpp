@@ -40,6 +40,10 @@ static std::string errorsIn(const std::string &logPath) {
 void runReference(const std::string &binary, Options options, const std::string &logPath) {
   for (std::string_view name : {"num_machines", "machine_rank", "threads"})
     options.remove(name);
+  // The binary may have been built with other defaults.
+  for (const Option &option : optionTable())
+    if (!option.fallback.empty() && option.effect == OptionEffect::Runtime)
+      options.set(option.name, options.value(option.name));
   TextList words = withoutProgramOptions(options).toFlags();
   words.insert(words.begin(), binary);
   TextList environment = environmentOfOneRank();

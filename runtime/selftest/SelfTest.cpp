@@ -2,6 +2,7 @@
 
 #include "runtime/files/TemporaryFolder.h"
 #include "runtime/options/CommandLine.h"
+#include "runtime/options/Precision.h"
 #include "runtime/selftest/CollectiveCheck.h"
 #include "runtime/selftest/Comparison.h"
 #include "runtime/selftest/Examples.h"
@@ -13,7 +14,6 @@
 #include <algorithm>
 #include <iomanip>
 #include <set>
-#include <unistd.h>
 
 namespace fs = std::filesystem;
 
@@ -34,8 +34,16 @@ Options withTestSettings(const Options &given) {
                                           "--save_strategy no --enable_jit_checkpoint false",
                                           ' '))
                        .options);
-  options.set("max_steps", steps);
   return options;
+}
+
+/// Delayed FP8 scales start at 1, at which small gradients vanish. Each update of the scales lets
+/// them through one more layer of a residual branch.
+int64_t leadInSteps(const Options &options) {
+  Options precision = resolvePrecision(options).options;
+  if (toText(precision.value("fp8_recipe")) != "delayed")
+    return 0;
+  return std::min<int64_t>(3 * precision.integer("fp8_interval"), 100);
 }
 
 class SelfTest {
@@ -80,13 +88,13 @@ private:
       fs::path parent = usesOutputDir ? fs::path(options.text("output_dir")) : scratch.path();
       std::error_code ignored;
       createsOutputDir = !fs::exists(parent, ignored);
-      folder = parent / concat("self-test-", scratch.path().filename().string());
+      folder = parent / concat(scratch.path().filename().string(), "-test");
     }
     folder = world.allGather(folder.string()).front();
 
     if (!options.text("train_file").empty())
       return;
-    // The last step is in a second epoch.
+    // So few that the steps reach into a second epoch.
     int64_t examples = (steps - 1) * world.size() * options.integer("gradient_accumulation_steps") *
                        manifest.inputs.front().train.shape.front();
     std::string path = scratch.path() / "examples.safetensors";
@@ -121,9 +129,26 @@ private:
                    formatBytes(manifest.arenaBytes), " each: ", abbreviate(kinds))};
   }
 
-  Options writingTo(std::string_view run) const {
+  /// Some steps that leave the weights as they are, and only the last gradient in the optimizer.
+  Options standingStill(std::string_view run) const {
     Options result = options;
     result.set("output_dir", (folder / run).string());
+    result.set("max_steps", std::max<int64_t>(leadIn, 1));
+    result.set("save_strategy", std::string(leadIn > 0 ? "steps" : "no"));
+    for (std::string_view name : {"learning_rate", "adam_beta1", "adam_beta2"})
+      result.set(name, 0.0);
+    return result;
+  }
+
+  /// Goes from step `first` of the run `earlier` to step `last`. Neither counts the lead-in.
+  Options moving(std::string_view run, std::string_view earlier, int64_t first,
+                 int64_t last) const {
+    Options result = options;
+    result.set("output_dir", (folder / run).string());
+    result.set("max_steps", leadIn + last);
+    if (leadIn + first > 0)
+      result.set("resume_from_checkpoint",
+                 (folder / earlier / concat("checkpoint-", leadIn + first)).string());
     return result;
   }
 
@@ -143,29 +168,23 @@ private:
   }
 
   Finding checkTraining(const std::string &referenceBinary) {
-    if (world.rank() == 0) {
-      Options standingStill = writingTo("start");
-      standingStill.set("learning_rate", 0.0);
-      standingStill.set("max_steps", int64_t{1});
-      for (const Options &runOptions : {standingStill, writingTo("reference")})
-        runReference(referenceBinary, runOptions, scratch.path() / "reference.log");
-    }
+    if (world.rank() == 0)
+      for (const Options &run : {standingStill("start"), moving("reference", "start", 0, steps)})
+        runReference(referenceBinary, run, scratch.path() / "reference.log");
     world.barrier();
-    trainQuietly(writingTo("whole"));
+    if (leadIn > 0)
+      trainQuietly(standingStill("lead-in"));
+    trainQuietly(moving("whole", "lead-in", 0, steps));
     return compare(
         concat(steps, " steps against one f32 process"),
         {folder / "whole", folder / "reference", folder / "start", toleranceOf(options)});
   }
 
   Finding checkResume() {
-    Options firstHalf = writingTo("resumed");
-    firstHalf.set("max_steps", steps / 2);
+    Options firstHalf = moving("resumed", "lead-in", 0, steps / 2);
     firstHalf.set("save_strategy", std::string("steps"));
     trainQuietly(firstHalf);
-    Options secondHalf = writingTo("resumed");
-    secondHalf.set("resume_from_checkpoint",
-                   (folder / "resumed" / concat("checkpoint-", steps / 2)).string());
-    trainQuietly(secondHalf);
+    trainQuietly(moving("resumed", "resumed", steps / 2, steps));
     bool repeatsBits = manifest.cudaArch == 0 || options.flag("full_determinism");
     return compare(concat("saved after step ", steps / 2, ", against the unbroken run"),
                    {folder / "resumed", folder / "whole", folder / "start",
@@ -174,6 +193,7 @@ private:
 
   const Manifest &manifest;
   Options options;
+  int64_t leadIn = leadInSteps(options);
   const DeviceFactory &createDevice;
   World &world;
   /// This rank's own.
