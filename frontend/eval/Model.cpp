@@ -29,7 +29,7 @@ void Interpreter::nameMembers(Instance &model) {
       graph.findParameter(*member.value.as<Tensor>())->paths.push_back(std::move(member.path));
       continue;
     }
-    graph.nameModule(member.path, module->type.syntax.name);
+    graph.nameModule(member.path, module->type.name);
     if (module->path.empty())
       module->path = std::move(member.path);
   }

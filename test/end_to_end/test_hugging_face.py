@@ -7,7 +7,7 @@ import pytest
 
 import hugging_face as hf
 from support import safetensors
-from support.commands import BAD_INPUT, PLAIN_SGD, TRAINC, call, read_metrics, train
+from support.commands import BAD_INPUT, PLAIN_SGD, ROOT, TRAINC, call, read_metrics, train
 
 EMBEDDING = "model.embed_tokens.weight"
 LORA = {"use_peft": True, "lora_r": 4, "lora_alpha": 8, "lora_dropout": 0}
@@ -26,6 +26,12 @@ def options(tmp_path):
         "max_steps": 3,
         "threads": 1,
     }
+
+
+@pytest.fixture(scope="module")
+def llama(tmp_path_factory):
+    """A folder that no test changes, so that they share its builds."""
+    return hf.write_folder(tmp_path_factory.mktemp("llama") / "model", "llama")
 
 
 def on_ranks(count, **options):
@@ -112,21 +118,31 @@ def test_what_is_not_supported_is_refused_by_name(tmp_path, options, settings, n
     assert "config.json:" in message
 
 
-def test_weights_are_neither_passed_over_nor_replaced(tmp_path, options):
-    folder = hf.write_folder(tmp_path / "model", "llama")
-    assert "own folder" in refusal(folder, **{**options, "output_dir": folder})
-    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
-    assert "save_pretrained" in refusal(folder, **options)
+def test_a_family_can_be_added_beside_the_config(tmp_path, options):
+    folder = hf.write_folder(tmp_path / "model", "mistral", model_type="ministral")
+    manual = (ROOT / "docs" / "models.md").read_text()
+    source = manual.split("# ministral.tc\n")[1].split("```")[0]
+    (folder / "ministral.tc").write_text(source)
+    assert train(folder, **options).series("loss") == losses_of("mistral")
+    assert (options["output_dir"] / "ministral.tc").read_text() == source
 
 
-def test_a_tied_head_may_be_stored_but_must_not_differ(tmp_path, options):
+def test_weights_are_neither_passed_over_nor_replaced(tmp_path, llama, options):
+    assert "own folder" in refusal(llama, **{**options, "output_dir": llama})
+    (tmp_path / "pytorch_model.bin").touch()
+    assert "save_pretrained" in refusal(llama, init_from=tmp_path, **options)
+    other = safetensors.save(tmp_path / "other.safetensors", {"x": np.zeros(1, np.float32)})
+    assert "none of the model's parameters" in refusal(llama, init_from=other, **options)
+
+
+def test_a_tied_head_may_be_stored_but_must_not_differ(tmp_path, llama, options):
     weights = hf.weights_of("llama")
-    folder = hf.write_folder(tmp_path / "model", "llama", weights)
-    file = folder / "model.safetensors"
-    safetensors.save(file, {**weights, "lm_head.weight": weights[EMBEDDING]})
-    assert train(folder, **options).series("loss") == losses_of("llama")
+    file = options["init_from"] = tmp_path / "weights.safetensors"
+    for stored in [weights, {}]:
+        safetensors.save(file, {**stored, "lm_head.weight": weights[EMBEDDING]})
+        assert train(llama, **options).series("loss") == losses_of("llama")
     safetensors.save(file, {**weights, "lm_head.weight": weights[EMBEDDING] + 1})
-    assert f"'lm_head.weight' differs from '{EMBEDDING}'" in refusal(folder, **options)
+    assert f"'lm_head.weight' differs from '{EMBEDDING}'" in refusal(llama, **options)
 
 
 @pytest.mark.parametrize(
@@ -138,26 +154,27 @@ def test_a_tied_head_may_be_stored_but_must_not_differ(tmp_path, options):
     ],
     ids=["whole", "by_size", "by_class"],
 )
-def test_tied_weights_stay_one_parameter_when_sharded(tmp_path, options, layout):
-    folder = hf.write_folder(tmp_path / "model", "llama")
-    alone = train(folder, **options)
-    sharded = train(folder, **{**options, **layout})
+def test_tied_weights_stay_one_parameter_when_sharded(llama, options, layout):
+    alone = train(llama, **options)
+    sharded = train(llama, **{**options, **layout})
     assert sharded.series("loss") == losses_of("llama")
     assert sharded.series("grad_norm") == pytest.approx(alone.series("grad_norm"), rel=1e-4)
     np.testing.assert_allclose(sharded.weights[EMBEDDING], alone.weights[EMBEDDING], atol=1e-4)
 
 
-def test_a_padded_and_sharded_model_is_saved_as_it_came(tmp_path, options):
-    folder = hf.write_folder(tmp_path / "model", "llama")
+def test_a_padded_and_sharded_model_is_saved_as_it_came(tmp_path, llama, options):
     fp8 = on_ranks(3, mixed_precision="fp8", fp8_exclude="none", max_steps=2)
-    run = train(folder, **{**options, **fp8})
+    run = train(llama, **{**options, **fp8})
     assert shapes_of(run.weights) == shapes_of(hf.weights_of("llama"))
 
     # It loads without a word, and is as good as the model after two steps in f32.
-    again = train(options["output_dir"], **{**options, "output_dir": tmp_path / "again"})
+    again = train(
+        llama, **{**options, "init_from": options["output_dir"], "output_dir": tmp_path / "again"}
+    )
     first, _, third = hf.recorded("models", "llama")["losses"]
     assert again.series("loss")[0] == pytest.approx(third, abs=0.05 * (first - third))
     assert "warning" not in again.messages
+    assert "lacks" not in again.messages
 
 
 def test_packed_records_neither_see_nor_predict_each_other(tmp_path, options):
@@ -168,27 +185,26 @@ def test_packed_records_neither_see_nor_predict_each_other(tmp_path, options):
         assert run.series("loss") == losses_of(family)
 
 
-def test_tensors_prepared_for_transformers_feed_a_family(tmp_path, options):
+def test_tensors_prepared_for_transformers_feed_a_family(tmp_path, llama, options):
     tensors = {"input_ids": np.zeros([6, hf.LENGTH], int), "labels": np.full([6, hf.LENGTH], -100)}
     for row, record in enumerate(hf.records()):
         for name, values in record.items():
             tensors[name][row, : len(values)] = values
     options["train_file"] = safetensors.save(tmp_path / "data.safetensors", tensors)
-    run = train(hf.write_folder(tmp_path / "model", "llama"), **options)
+    run = train(llama, **options)
     assert run.series("loss") == losses_of("llama")
 
 
-def test_a_sharded_adapter_is_all_that_changes_and_loads_again(tmp_path, options):
-    folder = hf.write_folder(tmp_path / "model", "llama")
+def test_a_sharded_adapter_is_all_that_changes_and_loads_again(tmp_path, llama, options):
     output = options["output_dir"]
     lora = {**LORA, "optim": "adamw_torch", "learning_rate": 0.02, "weight_decay": 0.1}
     lora |= {"validation_file": options["train_file"], "save_strategy": "epoch"}
-    call(TRAINC, "run", folder, **{**options, **lora, **on_ranks(2)})
+    call(TRAINC, "run", llama, **{**options, **lora, **on_ranks(2)})
     trained_loss = read_metrics(output)[-1]["eval_loss"]
     assert trained_loss < hf.recorded("models", "llama")["losses"][0] - 0.1
 
     config = json.loads((output / "adapter_config.json").read_text())
-    assert config["base_model_name_or_path"] == str(folder)
+    assert config["base_model_name_or_path"] == str(llama)
     assert (config["r"], config["lora_alpha"]) == (4, 8)
     assert config["target_modules"] == ["q_proj", "v_proj"]
     adapter = safetensors.load(output / "adapter_model.safetensors")
@@ -199,8 +215,8 @@ def test_a_sharded_adapter_is_all_that_changes_and_loads_again(tmp_path, options
         for factor, shape in [("A", (4, 32)), ("B", (outputs, 4))]
     }
     assert not (output / "model.safetensors").exists()
-    state = [safetensors.load(path) for path in output.glob("checkpoint-3/optimizer*.safetensors")]
-    assert {".lora_" in name for tensors in state for name in tensors} == {True}
+    state = safetensors.load(output / "checkpoint-3" / "state.safetensors")
+    assert sum(x.size for x in state.values()) == 2 * sum(x.size for x in adapter.values())
 
     # Merged by hand into the original weights, it gives the loss that the run ended with.
     merged = hf.weights_of("llama")
@@ -209,7 +225,9 @@ def test_a_sharded_adapter_is_all_that_changes_and_loads_again(tmp_path, options
             layer = name.removeprefix("base_model.model.").replace(".lora_A", "")
             merged[layer] += 8 / 4 * adapter[name.replace("lora_A", "lora_B")] @ down
     options["output_dir"] = tmp_path / "again"
-    run = train(hf.write_folder(tmp_path / "merged", "llama", merged), **options)
+    run = train(
+        llama, init_from=safetensors.save(tmp_path / "merged.safetensors", merged), **options
+    )
     assert run.series("loss")[0] == pytest.approx(trained_loss, rel=1e-5)
 
     # The adapter's folder is a model too. What the merged run left is set aside.

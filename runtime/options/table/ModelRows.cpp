@@ -10,7 +10,8 @@ void addModelRows(Table &table) {
     Row("config_file", Text, "", "A YAML or JSON file of options. A flag beats the file."),
     Row("defines", Map, "", "Overrides top-level constants of the model. Short form: -D name=value.")
         .changesProgram(),
-    Row("init_from", Text, "", "Starting weights: a safetensors file of any float type."),
+    Row("init_from", Text, "",
+        "Starting weights of any float type: a safetensors file, or a model's, adapter's or checkpoint's folder."),
     Row("freeze", List, "", "Globs of the parameters to leave untrained.").changesProgram(),
     Row("seed", Integer, "42", "Seeds the initial weights, dropout and the data order."),
   });
