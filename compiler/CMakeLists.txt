@@ -37,6 +37,7 @@ trainc_mlir_library(trainc_compiler
     cuda/Describe.cpp
     cuda/FlatKernel.cpp
     cuda/GenerateKernels.cpp
+    cuda/GuardUpdate.cpp
     cuda/LayOutOperands.cpp
     cuda/LibraryLayouts.cpp
     cuda/LineKernels.cpp

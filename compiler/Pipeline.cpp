@@ -95,10 +95,7 @@ static void addGradPasses(OpPassManager &passes, const CompileOptions &options) 
   addCleanUp(passes.nest<func::FuncOp>());
 }
 
-static void addFp8Passes(OpPassManager &passes, const CompileOptions &options) {
-  if (!options.precision.fp8)
-    return;
-  const Fp8Options &fp8 = *options.precision.fp8;
+static void addProductConversion(OpPassManager &passes, const Fp8Options &fp8) {
   bool isMsamp = fp8.msamp != MsampLevel::None;
   passes.addPass(createConvertProducts({.recipe = fp8.recipe,
                                         .hybrid = fp8.hybrid,
@@ -112,10 +109,20 @@ static void addFp8Passes(OpPassManager &passes, const CompileOptions &options) {
                                         .wideEvaluation = fp8.wideEvaluation,
                                         .excludeEnds = fp8.excludeEnds,
                                         .exclude = llvm::to_vector(fp8.exclude)}));
-  if (isMsamp)
+}
+
+static void addFp8Passes(OpPassManager &passes, const CompileOptions &options) {
+  const std::optional<Fp8Options> &fp8 = options.precision.fp8;
+  if (fp8)
+    addProductConversion(passes, *fp8);
+  // Here `update` has all its writes, and none has a stored scale yet.
+  if (options.cuda)
+    passes.addPass(cuda::createGuardUpdate());
+  if (fp8 && fp8->msamp != MsampLevel::None)
     passes.addPass(createNarrowState(
-        {.msamp = fp8.msamp == MsampLevel::O1 ? 1 : 2, .wideGradients = options.deterministic}));
-  addCleanUp(passes.nest<func::FuncOp>());
+        {.msamp = fp8->msamp == MsampLevel::O1 ? 1 : 2, .wideGradients = options.deterministic}));
+  if (fp8 || options.cuda)
+    addCleanUp(passes.nest<func::FuncOp>());
 }
 
 static void addShardPasses(OpPassManager &passes, const CompileOptions &options) {

@@ -1,6 +1,15 @@
 // The passes of the CUDA target, in the pipeline's order.
 include "mlir/Pass/PassBase.td"
 
+def GuardUpdate : Pass<"cuda-guard-update", "::mlir::ModuleOp"> {
+  let summary = "Makes `update` leave all state as it is after a step without targets";
+  let description = [{
+    The host can then launch it without waiting for the loss, and learns from the control `applied`
+    whether it counted. A bad index or a loss that is not finite needs no guard: it ends the run,
+    and nothing is saved.
+  }];
+}
+
 def LowerAttention : Pass<"cuda-lower-attention", "::mlir::ModuleOp"> {
   let summary = "Gives attention to cuDNN, or writes it as blocks of ordinary ops";
   let description = [{

@@ -53,8 +53,8 @@ inline constexpr std::string_view gradNorm = "grad_norm";
 /// 1 where the scaled gradients overflowed, and only the loss scale was changed.
 inline constexpr std::string_view skipped = "skipped";
 /// Only where `update` guards itself, and so may be launched before the host has seen the loss. It
-/// is 0, and no state has changed, after a step without targets, with a bad index, or with a loss
-/// or a norm that is not finite.
+/// is 0, and no state has changed, after a step without targets. A step with a bad index, or with a
+/// loss or a norm that is not finite, may spoil the state.
 inline constexpr std::string_view applied = "applied";
 
 /// An f32 that only fp16 programs have. It is set once, before step 1; `update` halves it on an

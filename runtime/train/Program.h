@@ -18,10 +18,10 @@ struct UpdateSettings {
 
 /// The same on every rank.
 struct StepResult {
-  /// Nothing where the step has no targets. Such a step changes no state, nor does one whose loss
-  /// is not finite.
+  /// Nothing where the step has no targets; such a step changes no state. After a loss that is not
+  /// finite, the state must not be saved.
   std::optional<float> loss;
-  /// Before clipping. Nothing where the loss left the state unchanged, or the gradients overflowed
+  /// Before clipping. Nothing without a finite loss, or where the gradients overflowed
   /// under the loss scale. After a norm that is not finite, the state must not be saved.
   std::optional<float> gradNorm;
   /// The one that was used. Only an fp16 program has one.
@@ -45,7 +45,7 @@ public:
   void setUpdateCount(int64_t count) { updates = count; }
 
   /// Sums the gradients of `batch` and applies them. Where the model computes a bad index, every
-  /// rank throws the same `InputError`, and no state has changed.
+  /// rank throws the same `InputError`, and the state must not be saved.
   StepResult trainStep(const Dataset &data, const GlobalBatch &batch, int64_t step,
                        const UpdateSettings &settings, double learningRate);
 

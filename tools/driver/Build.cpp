@@ -1,5 +1,6 @@
 #include "tools/driver/Build.h"
 
+#include "compiler/cuda/Toolkit.h"
 #include "runtime/files/CacheFolder.h"
 #include "runtime/options/BuildOptions.h"
 #include "runtime/options/OptionChecks.h"
@@ -10,6 +11,7 @@
 #include "tools/driver/CompileOptions.h"
 #include "tools/driver/Linker.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 using namespace trainc::runtime;
@@ -25,13 +27,26 @@ void announce(const Options &program, std::string_view action, const std::string
   printMessage(concat("target ", describeTarget(program), ": ", action, ' ', model));
 }
 
+/// Another version of the CUDA toolkit makes other code.
+static std::string toolkitIdentity() {
+  // Where there is none, the compiler says so.
+  std::optional<cuda::Toolkit> toolkit = llvm::expectedToOptional(cuda::findToolkit());
+  if (!toolkit)
+    return "";
+  std::string identity;
+  for (const std::string &path : {toolkit->ptxas, toolkit->fatbinary, toolkit->libdevice})
+    if (struct stat status{}; stat(path.c_str(), &status) == 0)
+      identity += concat(path, ' ', status.st_size, ' ', status.st_mtime, '\n');
+  return identity;
+}
+
 std::string findOrBuild(const Model &model, const Options &given, Purpose purpose) {
   Options program = resolveProgramOptions(given);
   checkMachine(given);
   CompileOptions options = toCompileOptions(model.path, program);
   options.sampling = purpose == Purpose::Sampling;
-  std::string settings =
-      concat(options.buildOptions, options.sampling, toolchainIdentity(), model.origin);
+  std::string settings = concat(options.buildOptions, options.sampling, toolchainIdentity(),
+                                options.cuda ? toolkitIdentity() : "", model.origin);
   std::optional<std::string> binary = BinaryCache(cacheFolder(), model.path, settings).find();
   announce(program, binary ? "reusing the cached build of" : "compiling", model.name);
   reportIdleOptions(given);
