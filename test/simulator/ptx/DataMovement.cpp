@@ -252,6 +252,52 @@ Instruction accessTo(Decoder &d, const Operand &address, Access access) {
           .offset = address.number + windowOf(space)};
 }
 
+/// Returns the first value that a load gives.
+Value emitTransfer(Decoder &d, Instruction instruction, std::span<const Operand> elements,
+                   Type type, Value address) {
+  bool stores = instruction.access == Access::Write;
+  int count = int(elements.size()), bytes = type.bits() / 8;
+  instruction.run = bytes == 1   ? transferHandler<uint8_t>(stores, count)
+                    : bytes == 2 ? transferHandler<uint16_t>(stores, count)
+                    : bytes == 4 ? transferHandler<uint32_t>(stores, count)
+                                 : transferHandler<uint64_t>(stores, count);
+  instruction.resultCount = stores ? 0 : count;
+  instruction.wideResults = bytes == 8;
+  std::vector<Value> sources;
+  for (int index = 0; stores && index < count; ++index)
+    sources.push_back(d.source(elements[index], type));
+  sources.push_back(address);
+  return d.emit(instruction, sources);
+}
+
+/// Its operand is the address, and its index the size of the vector.
+void runAlignmentCheck(const Instruction &instruction, std::byte *registers, Warp &warp) {
+  const uint64_t *addresses = row<uint64_t>(registers, instruction.operands[0]);
+  forEachLane(warp.active, [&](int lane) {
+    if ((addresses[lane] + instruction.offset) % instruction.index)
+      fault(instruction, warp, lane, "misaligned-address", "the vector is not aligned to its size");
+  });
+}
+
+/// The memory of an element that is `_` is not touched.
+void emitMaskedTransfer(Decoder &d, Instruction part, std::span<const Operand> elements, Type type,
+                        Value address) {
+  uint32_t bytes = type.bits() / 8;
+  d.emit(
+      {.run = runAlignmentCheck, .index = uint32_t(bytes * elements.size()), .offset = part.offset},
+      {address});
+  // A load may overwrite the register of its address.
+  address = d.cast<uint64_t, uint64_t>(address);
+  for (const Operand &element : elements) {
+    if (element.name != "_") {
+      Value loaded = emitTransfer(d, part, {&element, 1}, type, address);
+      if (part.access != Access::Write)
+        d.assign(element, loaded, type);
+    }
+    part.offset += bytes;
+  }
+}
+
 void decodeTransfer(Decoder &d, bool stores) {
   const Operand &address = d.operand(stores ? 0 : 1);
   const Operand &data = d.operand(stores ? 1 : 0);
@@ -283,17 +329,9 @@ void decodeTransfer(Decoder &d, bool stores) {
                                      stores         ? Access::Write
                                      : d.take("nc") ? Access::NonCoherentRead
                                                     : Access::Read);
-  instruction.run = bytes == 1   ? transferHandler<uint8_t>(stores, count)
-                    : bytes == 2 ? transferHandler<uint16_t>(stores, count)
-                    : bytes == 4 ? transferHandler<uint32_t>(stores, count)
-                                 : transferHandler<uint64_t>(stores, count);
-  instruction.resultCount = stores ? 0 : count;
-  instruction.wideResults = bytes == 8;
-  std::vector<Value> sources;
-  for (int index = 0; stores && index < count; ++index)
-    sources.push_back(d.source(elements[index], type));
-  sources.push_back(d.source(address, b64));
-  Value first = d.emit(instruction, sources);
+  if (std::ranges::count(elements, "_", &Operand::name))
+    return emitMaskedTransfer(d, instruction, elements, type, d.source(address, b64));
+  Value first = emitTransfer(d, instruction, elements, type, d.source(address, b64));
   for (int index = 0; !stores && index < count; ++index)
     d.assign(elements[index], {first.id + index}, type);
 }

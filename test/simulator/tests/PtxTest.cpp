@@ -209,6 +209,18 @@ TEST(Threads, LoadAndStoreVectors) {
   EXPECT_EQ(gpu.download(memory, 4 * 33), tabulate(4 * 33, [](uint32_t n) { return n ^ 3; }));
 }
 
+TEST(Threads, SkipTheSinksOfAVector) {
+  Gpu gpu;
+  CUdeviceptr memory = gpu.upload(countTo(7));
+  CUfunction kernel = Gpu::compile(R"(
+      ld.global.v8.b32 {%r0, _, _, _, _, _, %r6, _}, [%a];
+      st.global.v8.b32 [%a], {%r6, _, 9, _, _, _, %r0, _};)");
+  gpu.launch(kernel, 1, 1, memory);
+  EXPECT_EQ(gpu.download(memory, 7), (Words{6, 1, 9, 3, 4, 5, 0}));
+  EXPECT_VIOLATION(gpu.launch(kernel, 1, 1, Gpu::allocate(64) + 16);
+                   cuCtxSynchronize(), "misaligned-address", "vector");
+}
+
 TEST(Threads, HaveTheirOwnLocalMemoryAndShareAtomics) {
   EXPECT_EQ(run(".local .align 4 .b8 own[4]; st.local.u32 [own], %r1; bar.sync 0; ld.local.u32 "
                 "%r0, [own];",
