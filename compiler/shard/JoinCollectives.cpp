@@ -117,8 +117,8 @@ public:
         ops(llvm::to_vector(llvm::make_pointer_range(block.without_terminator()))) {
     for (auto [position, op] : llvm::enumerate(ops)) {
       positions[op] = position;
-      missing[op] = op->getNumOperands();
-      if (op->getNumOperands() == 0)
+      missing[op] = llvm::count_if(op->getOperands(), llvm::IsaPred<OpResult>);
+      if (missing[op] == 0)
         ready.push(position);
     }
   }
@@ -163,7 +163,7 @@ private:
   SmallVector<Operation *> ops;
   DenseMap<Operation *, size_t> positions;
   /// How many of an op's operands are yet to be made.
-  DenseMap<Operation *, unsigned> missing;
+  DenseMap<Operation *, int64_t> missing;
   std::priority_queue<size_t, std::vector<size_t>, std::greater<>> ready;
   SmallVector<StartOp> inFlight;
 };

@@ -40,8 +40,12 @@ public:
     cutByBlocks(ahead);
     if (segments.empty())
       cutByProducts(ahead);
-    if (segments.empty())
+    if (segments.empty()) {
+      emitWarning(UnknownLoc::get(micro.getContext()))
+          << "--gradient_checkpointing has no effect: the model has no repeated blocks, and too "
+             "few products to be cut";
       return;
+    }
     Operation *last = *llvm::find_if(llvm::reverse(forward),
                                      [&](Operation *op) { return segments.contains(op); });
     findTransients(forward, last);
