@@ -2,7 +2,6 @@
 
 #include "compiler/precision/Formats.h"
 #include "dialects/fp8/Ops.h"
-#include "dialects/rt/Ops.h"
 
 using namespace mlir;
 using namespace trainc::nn;
@@ -57,9 +56,9 @@ Value Exchange::allReduce(const RankGroup &group, Value term) {
 
 Value Exchange::addInOrder(Value sum, Value term, std::optional<int64_t> shardLength) {
   RankGroup all = RankGroup::all(mesh);
-  // Otherwise the term's own additions could be continued from the sum.
+  // Otherwise a scatter or a library's product could start from the sum.
   if (all.size() == 1)
-    term = b.unary<rt::OpaqueOp>(term);
+    term = b.unary<CopyOp>(term);
   Message message;
   if (shardLength) {
     RankGroup shards = RankGroup::along(mesh, dist::shardAxis);

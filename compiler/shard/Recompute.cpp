@@ -116,10 +116,12 @@ private:
   void cutByProducts(ArrayRef<Operation *> forward) {
     int64_t products = llvm::count_if(forward, isProduct);
     auto length = static_cast<int64_t>(std::ceil(std::sqrt(products)));
+    if (length >= products)
+      return;
     int64_t seen = 0;
     for (Operation *op : forward) {
       seen += isProduct(op) ? 1 : 0;
-      int64_t number = llvm::divideCeilSigned(seen, std::max<int64_t>(length, 1));
+      int64_t number = llvm::divideCeilSigned(seen, length);
       if (number * length >= products)
         return;
       segments[op] = number + 1;

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from tiny import ADAMW, DEPTH, HIDDEN, WIDTH, assert_same_bits, with_targets
 from support import safetensors
 from support.commands import TRAINC, call
+from tiny import ADAMW, DEPTH, HIDDEN, INPUTS, WIDTH, assert_same_bits, with_targets
 
 HYBRID = {"parallelism_config_dp_replicate_size": 2, "parallelism_config_dp_shard_size": 2}
 
@@ -42,8 +42,9 @@ def test_frozen_parameters_have_no_state_and_send_no_gradient(job):
 def test_accumulation_keeps_gradients_sharded(job):
     sizes = {"defines": {"width": 256, "hidden": 1024, "depth": 16}, **ADAMW}
     once, often = (emit(job, "schedule", 4, gradient_accumulation_steps=n, **sizes) for n in (1, 8))
-    # A sum needs one block's shards to land in before they are added.
-    assert arena_bytes(often) - arena_bytes(once) <= 2 * 256 * 1024 * 4 // 4 + 4096
+    # The shards of two blocks may be on their way to the sums.
+    shard_of_block = 2 * 256 * 1024 * 4 // 4
+    assert arena_bytes(often) - arena_bytes(once) <= 2 * shard_of_block
     for schedule in (once, often):
         assert entry(schedule, "micro").count("reduce_scatter") == 16 + 1
         assert entry(schedule, "update").count("rt.collective") == 1
@@ -54,7 +55,10 @@ def test_accumulation_keeps_gradients_sharded(job):
 
 @pytest.mark.parametrize(
     ("ranks", "layout"),
-    [(2, {"fsdp_sharding_strategy": "NO_SHARD"}), (4, {**HYBRID, "fsdp_ignored_modules": ".*norm"})],
+    [
+        (2, {"fsdp_sharding_strategy": "NO_SHARD"}),
+        (4, {**HYBRID, "fsdp_ignored_modules": ".*norm"}),
+    ],
     ids=["replicas", "hybrid"],
 )
 def test_accumulation_on_ranks_matches_one_process(job, ranks, layout):
@@ -87,13 +91,14 @@ def test_recompute_leaves_the_fp8_histories_alone(job):
     evaluating = {"validation_file": validation, "eval_strategy": "steps", "eval_steps": 2}
     again, state_again = train("recomputed", gradient_checkpointing=True, **evaluating)
     histories = [values for name, values in state.items() if name.endswith("amax_history")]
-    assert histories and all((values > 0).all() for values in histories)
+    assert histories
+    assert all((values > 0).all() for values in histories)
     assert_same_bits(again, weights)
     assert_same_bits(state_again, state)
 
 
 def test_a_weight_gathered_in_fp8_has_the_scale_of_the_whole(job):
-    """A weight of 16 x 2 has its large values on rank 1, its small on rank 0, and none on 2 or 3."""
+    """A weight of 16 x 2 has small values on rank 0, large ones on rank 1, and none elsewhere."""
     rng = np.random.default_rng(2)
     job.weights = {
         name: rng.normal(0, 0.3, [{WIDTH: 2, HIDDEN: 16}.get(size, size) for size in values.shape])
@@ -111,9 +116,49 @@ def test_a_weight_gathered_in_fp8_has_the_scale_of_the_whole(job):
 def test_msamp_sends_gradients_in_fp8(job):
     options = {**ADAMW, "mixed_precision": "fp8", "fp8_backend": "MSAMP", "fp8_exclude": "none"}
     program = emit(job, "shard", 4, **HYBRID, **options)
-    assert "reduce_scatter" not in program
+    assert re.search(rf'all_to_all over \["shard"\].*<{WIDTH * HIDDEN}xf8E4M3FN', program)
     assert re.search(r'all_to_all over \["replica"\].*f8E4M3FN', program)
 
     run, exact = job.train(4, 2, **HYBRID, **options), job.train(1, 8, **ADAMW)
     assert run.series("grad_norm") == pytest.approx(exact.series("grad_norm"), rel=0.05)
     assert run.series("loss") == pytest.approx(exact.series("loss"), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "precision",
+    [
+        {"mixed_precision": "bf16", "master_dtype": "bf16", "reduce_dtype": "bf16"},
+        {"mixed_precision": "fp8", "fp8_backend": "MSAMP", "fp8_exclude": "none"},
+    ],
+    ids=["pure-bf16", "msamp"],
+)
+def test_narrow_state_has_the_same_bits_on_any_layout(job, precision):
+    job.model, job.weights = INPUTS / "tangled.tc", None
+    options = {**ADAMW, **precision, "full_determinism": True, "max_steps": 4}
+    one = job.train(1, 2, gradient_accumulation_steps=3, **options)
+    assert_same_bits(job.train(3, 2, gradient_checkpointing=True, **options).weights, one.weights)
+
+
+def test_a_rank_without_a_micro_batch_adds_nothing_to_a_loss_that_is_not_cut(job):
+    job.model, job.weights = INPUTS / "rooted.tc", None
+    job.examples = {"input_ids": job.examples["input_ids"][:6]}
+    assert "cannot be cut into 2 micro-batches" in job.fail(2, 2)
+    one = job.train(1, 2, gradient_accumulation_steps=2, average_tokens_across_devices=False)
+    two = job.train(2, 2, average_tokens_across_devices=False)
+    assert two.series("grad_norm") == pytest.approx(one.series("grad_norm"), rel=1e-5)
+
+
+def test_recompute_keeps_little_more_than_each_blocks_input(job):
+    """The vocabulary is large enough for the loss to be computed in chunks."""
+    sizes = {"vocab": 32000, "seq": 2048, "width": 64, "hidden": 1024, "drop": 0.1}
+
+    def cost_of_a_block(**options):
+        shallow, deep = (
+            arena_bytes(emit(job, "schedule", 2, defines={**sizes, "depth": depth}, **options))
+            for depth in (8, 16)
+        )
+        return (deep - shallow) / 8
+
+    block_input = 2 * 2048 * 64 * 4
+    assert cost_of_a_block() > 16 * block_input
+    assert cost_of_a_block(gradient_checkpointing=True) < 1.6 * block_input
