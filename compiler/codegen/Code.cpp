@@ -69,7 +69,7 @@ Value Pointer::loadWords() const {
 }
 
 Value Pointer::loadScalar() const {
-  return fromStored(LLVM::LoadOp::create(*code, storedType(), address));
+  return fromStored(LLVM::LoadOp::create(*code, storedType(), address, nn::elementBytes(element)));
 }
 
 Value Pointer::load(Value mask) const {

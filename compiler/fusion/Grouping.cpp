@@ -69,7 +69,7 @@ Grouping::Access Grouping::Access::through(OpOperand &operand) const {
   return result;
 }
 
-Grouping::Grouping(func::FuncOp function, bool savesTraffic) {
+Grouping::Grouping(func::FuncOp function, bool savesTraffic) : siblingDepth(savesTraffic ? 8 : 4) {
   Block &block = function.front();
   repeated = findRepeatedOps(block, savesTraffic);
   insertCopies(block);
@@ -217,8 +217,7 @@ Group *Grouping::findSibling(Operation *op, Group *firstUser) {
   Group &next = groups.back();
   if (&next == firstUser || next.anchor || next.reducesColumns || next.size >= mostOps)
     return nullptr;
-  constexpr int depth = 4;
-  return readsAlike(op->getResult(0), next, depth) ? &next : nullptr;
+  return readsAlike(op->getResult(0), next, siblingDepth) ? &next : nullptr;
 }
 
 void Grouping::noteOperands(Operation *op, Group *group, const Access &access) {

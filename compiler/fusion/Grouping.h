@@ -66,6 +66,8 @@ private:
   bool readsAlike(mlir::Value tensor, Group &group, int depth);
   void noteOperands(mlir::Operation *op, Group *group, const Access &access);
 
+  /// How far back a shared input is looked for. It lies further where more ops are repeated.
+  int siblingDepth;
   std::deque<Group> groups;
   int64_t anchorsPassed = 0;
   llvm::DenseMap<mlir::Operation *, Group *> groupsByOp;

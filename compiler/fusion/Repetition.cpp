@@ -68,13 +68,15 @@ public:
   }
 
   void run() {
-    for (Operation &op : block) {
+    for (Operation &op : llvm::make_early_inc_range(block)) {
       if (!repeated.contains(&op) && (!op.hasTrait<Pointwise>() || isa<CopyOp>(op)))
         continue;
       Origin origin = originOf(&op);
       if (repeated.contains(&op) || pays(&op, origin)) {
         repeated.insert(&op);
         origins[&op] = std::move(origin);
+      } else {
+        moveBesideTwin(&op, origin);
       }
     }
   }
@@ -150,11 +152,42 @@ private:
     return bytesRead <= (uses.crossAnchor ? 1 : 2) * elementBytes(elementTypeOf(result));
   }
 
+  /// Moves `op` up past a few products, to a stored op that reads the same large tensors, so that
+  /// the two can share a kernel. The two gradients of a gated unit are such.
+  void moveBesideTwin(Operation *op, const Origin &origin) {
+    constexpr int64_t mostAnchorsPassed = 8;
+    Operation *twin = nullptr;
+    for (Value tensor : origin.stored)
+      if (elementCount(tensor) == elementCount(op->getResult(0)))
+        if (Operation *reader = std::exchange(lastReaders[tensor], op);
+            reader && (!twin || twin->isBeforeInBlock(reader)))
+          twin = reader;
+    int64_t passed = twin ? anchorsBefore[op] - anchorsBefore[twin] : 0;
+    auto isReady = [&](Value tensor) {
+      return !tensor.getDefiningOp() || tensor.getDefiningOp()->isBeforeInBlock(twin);
+    };
+    if (passed > 0 && passed <= mostAnchorsPassed && llvm::all_of(origin.stored, isReady))
+      moveAfter(op, twin);
+  }
+
+  /// Moves `op`, and what it repeats, unless they are before `last` already. Gives the last moved.
+  Operation *moveAfter(Operation *op, Operation *last) {
+    if (!op || !last->isBeforeInBlock(op))
+      return last;
+    for (Value operand : op->getOperands())
+      last = moveAfter(operand.getDefiningOp(), last);
+    op->moveAfter(last);
+    anchorsBefore[op] = anchorsBefore.lookup(last);
+    return op;
+  }
+
   Block &block;
   OpSet &repeated;
   DenseMap<Operation *, int64_t> anchorsBefore;
   DenseSet<Attribute> written;
   DenseMap<Operation *, Origin> origins;
+  /// For each stored tensor, the latest stored op of its size that reads it.
+  DenseMap<Value, Operation *> lastReaders;
 };
 
 } // namespace

@@ -7,7 +7,8 @@
 namespace trainc {
 
 /// Views, and what is made from positions and scalars alone. With `savesTraffic`, for a target
-/// where arithmetic costs less than memory, also any pointwise op that is less to read that way.
+/// where arithmetic costs less than memory, also any pointwise op that is less to read that way;
+/// stored ops that read the same are then moved together.
 llvm::DenseSet<mlir::Operation *> findRepeatedOps(mlir::Block &block, bool savesTraffic);
 
 } // namespace trainc
