@@ -109,6 +109,8 @@ LogicalResult generate(func::FuncOp source, KernelFacts facts, SymbolTable &symb
   };
   function.setKnownGridSizeAttr(alongX(grid.blocks));
   function.setKnownBlockSizeAttr(alongX(grid.threads));
+  // Otherwise ptxas spills registers, to fit more blocks on a multiprocessor.
+  function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(), code.getI32IntegerAttr(1));
   return success();
 }
 

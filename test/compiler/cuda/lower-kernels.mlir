@@ -1,7 +1,7 @@
 // RUN: trainc-opt %s --cuda-generate-kernels --cuda-lower-kernels \
 // RUN:   | FileCheck %s --implicit-check-not=arith. --implicit-check-not=fastmath
 
-// CHECK: llvm.func @normalize({{.+}}) attributes {{.+}}nvvm.kernel
+// CHECK: llvm.func @normalize({{.+}}) attributes {{.+}}nvvm.kernel{{.+}}nvvm.minctasm = 1
 // CHECK-DAG: nvvm.read.ptx.sreg.tid.x
 // CHECK-DAG: llvm.call @__nv_expf
 // CHECK-DAG: nvvm.shfl.sync bfly
