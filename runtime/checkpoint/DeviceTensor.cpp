@@ -26,7 +26,7 @@ ElementRange DeviceTensor::heldBy(int64_t shard) const {
 }
 
 StoredType DeviceTensor::savedType() const {
-  return scaleOffset ? StoredType::F32 : storedTypeOf(slot.type);
+  return scaleOffset || isWidened ? StoredType::F32 : storedTypeOf(slot.type);
 }
 
 /// The inverse of the largest power of two by which the values can be multiplied and still fit f16.
@@ -98,6 +98,13 @@ void loadTensor(const SourceTensor &source, const DeviceTensor &target, Device &
   });
 }
 
+static std::string convertRange(const SourceTensor &source, ElementRange range, ElementType type) {
+  std::string bytes;
+  source.forEachChunk(
+      range, [&](int64_t, const StoredArray &chunk) { appendConverted(bytes, chunk, type, 1); });
+  return bytes;
+}
+
 /// What the holder of `shard` has of `wanted`, in the saved type.
 static std::string readSaved(const DeviceTensor &tensor, Device &device, int64_t shard,
                              ElementRange wanted) {
@@ -108,7 +115,10 @@ static std::string readSaved(const DeviceTensor &tensor, Device &device, int64_t
   float scale = tensor.scaleOffset ? device.readScalar<float>(*tensor.scaleOffset) : 1;
   std::span<const std::byte> stored = device.read(placeOf(tensor.slot, part.begin - held.begin),
                                                   part.size() * byteWidth(tensor.slot.type));
-  if (!tensor.scaleOffset)
+  if (tensor.original &&
+      std::ranges::equal(stored, bytesOf(convertRange(*tensor.original, part, tensor.slot.type))))
+    return convertRange(*tensor.original, part, ElementType::F32);
+  if (!tensor.scaleOffset && !tensor.isWidened)
     return {reinterpret_cast<const char *>(stored.data()), stored.size()};
   std::string widened;
   appendConverted(widened, {storedTypeOf(tensor.slot.type), stored.data(), part.size()},

@@ -28,6 +28,10 @@ struct DeviceTensor {
   Slot slot;
   std::optional<Sharding> sharding;
   std::optional<int64_t> scaleOffset = std::nullopt;
+  /// For a frozen weight that is held in 16 bits, but is to be saved in f32.
+  bool isWidened = false;
+  /// What such a weight may have been rounded from. Where it was, that is what is saved.
+  const SourceTensor *original = nullptr;
 };
 
 /// Fills the rank's part of `target` from a tensor of the same shape. Floats are rounded to the

@@ -7,6 +7,7 @@
 #include "runtime/hub/ModelFiles.h"
 #include "runtime/support/Console.h"
 #include "runtime/support/Error.h"
+#include "runtime/train/WeightSource.h"
 
 #include <algorithm>
 
@@ -35,6 +36,24 @@ std::string SavedModel::weightsPath() const {
   return folder / (writesBase ? weightsFileName : adapterWeightsFileName);
 }
 
+/// Under LoRA a frozen weight has no f32 master copy, so its last digits come from where it
+/// started.
+void SavedModel::saveBase(std::vector<DeviceTensor> base, Device &device, World &world) const {
+  if (hasAdapter && options.text("master_dtype") == "fp32")
+    for (DeviceTensor &tensor : base)
+      tensor.isWidened = byteWidth(tensor.savedType()) == 2;
+  std::optional<StartingWeights> start;
+  try {
+    if (std::ranges::any_of(base, &DeviceTensor::isWidened))
+      start = findStartingWeights(manifest, options);
+  } catch (const InputError &error) {
+    warn("the frozen weights are saved as rounded to 16 bits: ", error.what());
+  }
+  for (DeviceTensor &tensor : base)
+    tensor.original = start && tensor.isWidened ? start->find(tensor.name) : nullptr;
+  saveWhole(folder / weightsFileName, std::move(base), device, world);
+}
+
 void SavedModel::save(Device &device, World &world) const {
   std::vector<DeviceTensor> base;
   std::vector<DeviceTensor> adapter;
@@ -47,7 +66,7 @@ void SavedModel::save(Device &device, World &world) const {
       base.emplace_back(parameter);
   }
   if (writesBase)
-    saveWhole(folder / weightsFileName, base, device, world);
+    saveBase(std::move(base), device, world);
   if (hasAdapter)
     saveWhole(folder / adapterWeightsFileName, adapter, device, world);
   if (world.rank() == 0)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/checkpoint/DeviceTensor.h"
 #include "runtime/options/Options.h"
 #include "runtime/program/Device.h"
 #include "runtime/program/Manifest.h"
@@ -23,6 +24,7 @@ public:
   void save(Device &device, World &world) const;
 
 private:
+  void saveBase(std::vector<DeviceTensor> base, Device &device, World &world) const;
   void writeConfigs() const;
   /// Renames an earlier run's file, which loaders would mix with this run's.
   void setAside(std::string_view name) const;

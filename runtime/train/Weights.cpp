@@ -84,6 +84,13 @@ std::string StartingWeights::sampleChecksum() const {
   return checksum.hex();
 }
 
+const SourceTensor *StartingWeights::find(std::string_view parameter) const {
+  for (const auto &[target, source] : matches)
+    if (target.name == parameter)
+      return &source;
+  return nullptr;
+}
+
 void StartingWeights::copyTo(Device &device, int64_t shard) const {
   for (const auto &[target, source] : matches)
     loadTensor(source, target, device, shard);

@@ -14,6 +14,8 @@ public:
                   std::span<const Parameter> parameters);
 
   bool coversEveryParameter() const { return isComplete; }
+  /// Null for a parameter that has no stored tensor.
+  const SourceTensor *find(std::string_view parameter) const;
   /// Of the first values of each tensor, by which ranks find out that their files differ.
   std::string sampleChecksum() const;
   /// Reads only the shard that this rank holds.

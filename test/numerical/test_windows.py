@@ -53,7 +53,8 @@ def test_the_first_of_equal_maxima_gets_the_gradient(outcome):
 @pytest.mark.parametrize("layout", [Layout(5, 2, 3)], ids=str)
 @each_expression(
     """
-    max_pool2d(conv2d(x, w, padding=1).tanh(), 2).mean(); conv2d(x, w[:2, :1], groups=2).sin().mean();
+    max_pool2d(conv2d(x, w, padding=1).tanh(), 2).mean();
+    conv2d(x, w[:2, :1], groups=2).sin().mean();
     batch_norm(x, v.log(), v, v, v).square().mean()
     """,
     x=Activation([2, 4, 5]),

@@ -1,0 +1,79 @@
+"""LoRA trains what a model with its adapters written out trains."""
+
+import numpy as np
+import pytest
+
+from support import safetensors
+from support.commands import PLAIN_SGD, train
+
+MODEL = """
+written_out = False
+
+module Adapted(inputs, outputs):
+    weight = param([outputs, inputs], normal(0.3))
+    bias = param([outputs], normal(0.3))
+    if written_out:
+        lora_A = Linear(inputs, 3, bias=False)
+        lora_B = Linear(3, outputs, bias=False, init=constant(0.0))
+
+    def forward(x):
+        return linear(x, weight, bias) + (2 * lora_B(lora_A(x)) if written_out else 0)
+
+module Table():
+    weight = param([11, 8], normal(1.0))
+    if written_out:
+        lora_embedding_A = param([3, 11], constant(0.0))
+        lora_embedding_B = param([8, 3], normal(1.0))
+
+    def forward(ids):
+        change = 2 * embedding(ids, lora_embedding_A.T) @ lora_embedding_B.T if written_out else 0
+        return embedding(ids, weight) + change
+
+model Net:
+    table = Table()
+    first = Linear(8, 8)
+    inner = Adapted(8, 20)
+    head = Linear(20, 11)
+
+    def forward(ids: i64[batch, 4]):
+        return cross_entropy(head(tanh(inner(first(table(ids))))).flatten(0, 1), ids.flatten())
+"""
+LORA = {"use_peft": True, "lora_r": 3, "lora_alpha": 6, "lora_target_modules": "inner,table"}
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "model.tc").write_text(MODEL)
+    ids = np.random.default_rng(0).integers(11, size=[12, 4])
+    data = safetensors.save(tmp_path / "data.safetensors", {"ids": ids})
+    shared = {"train_file": data, "output_dir": tmp_path / "out", "max_steps": 4, "shuffle": False}
+    return lambda **options: train(tmp_path / "model.tc", **shared, **options)
+
+
+def test_adapters_train_as_if_written_out(run):
+    options = {"learning_rate": 0.5, **PLAIN_SGD}
+    base = "first.*,head.*,table.weight,inner.weight,inner.bias"
+    expected = run(defines={"written_out": True}, freeze=base, **options)
+    actual = run(
+        lora_dropout=0,
+        per_device_train_batch_size=4,
+        gradient_accumulation_steps=2,
+        **LORA,
+        **options,
+    )
+    assert actual.series("loss") == pytest.approx(expected.series("loss"), rel=1e-5)
+    assert actual.weights.keys() == expected.weights.keys()
+    for name, weight in expected.weights.items():
+        assert actual.weights[name] == pytest.approx(weight, abs=1e-5), name
+    assert np.abs(actual.weights["inner.lora_B.weight"]).min() > 0
+
+
+def test_adapters_learn_in_fp8_and_the_base_is_saved_as_it_came(run, tmp_path):
+    start = run(learning_rate=0).weights
+    weights = safetensors.save(tmp_path / "start.safetensors", start)
+    tuned = run(
+        mixed_precision="fp8", fp8_recipe="rowwise", learning_rate=0.03, init_from=weights, **LORA
+    )
+    assert tuned.series("loss")[2] < tuned.series("loss")[0]
+    for name, weight in start.items():
+        assert np.array_equal(tuned.weights[name], weight), name
