@@ -172,6 +172,38 @@ LogicalResult raiseBandMask(AttentionOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// The `[examples, groups, 1, keys, width]` that `tensor` repeats for the heads of each group.
+Value matchRepeatedHeads(Value tensor) {
+  auto transpose = tensor.getDefiningOp<TransposeOp>();
+  if (!transpose || transpose.getPermutation() != ArrayRef<int64_t>{0, 2, 1, 3})
+    return {};
+  auto merge = transpose.getInput().getDefiningOp<ReshapeOp>();
+  auto repeat = merge ? merge.getInput().getDefiningOp<BroadcastOp>() : BroadcastOp();
+  if (!repeat || rankOf(repeat) != 5)
+    return {};
+  ArrayRef<int64_t> shape = shapeOf(tensor);
+  ArrayRef<int64_t> grouped = shapeOf(repeat);
+  Shape own{shape[0], grouped[1], 1, shape[1], shape[3]};
+  bool matches = shapeOf(repeat.getInput()) == ArrayRef(own) && grouped[1] * grouped[2] == shape[2];
+  return matches ? repeat.getInput() : Value();
+}
+
+LogicalResult shareRepeatedHeads(AttentionOp op, PatternRewriter &rewriter) {
+  Value key = matchRepeatedHeads(op.getKey());
+  Value value = matchRepeatedHeads(op.getValue());
+  if (!key || !value || shapeOf(key)[1] != shapeOf(value)[1])
+    return failure();
+  TensorBuilder b = TensorBuilder::before(op, rewriter);
+  auto byGroup = [&](Value tensor) {
+    return b.transpose(b.reshape(tensor, dropAxes(shapeOf(tensor), 2)), {0, 2, 1, 3});
+  };
+  AttentionOperands operands = operandsOf(op);
+  operands.key = byGroup(key);
+  operands.value = byGroup(value);
+  rewriter.replaceOp(op, b.attention(operands));
+  return success();
+}
+
 LogicalResult dropIdleDropout(AttentionOp op, PatternRewriter &rewriter) {
   if (!op.getKeep() || fillValue(op.getKeep()) != 1)
     return failure();
@@ -184,6 +216,7 @@ struct RaiseAttentionPass : trainc::impl::RaiseAttentionBase<RaiseAttentionPass>
     RewritePatternSet patterns(&getContext());
     patterns.add(raiseWrittenOutAttention);
     patterns.add(raiseBandMask);
+    patterns.add(shareRepeatedHeads);
     patterns.add(dropIdleDropout);
     if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))))
       signalPassFailure();

@@ -142,6 +142,8 @@ public:
     for (const json::Value &output : signature.array("output_specs"))
       addOutput(output);
     addGraph(module.object("graph"), {});
+    if (!module.array("module_call_graph").empty())
+      nameData({module.array("module_call_graph").front(), "a module"});
     return std::move(program);
   }
 
@@ -161,12 +163,23 @@ private:
     } else if (kind == "tensor_constant") {
       add(Constant, "tensor_constant_name");
     } else if (kind == "user_input" && spec.object("arg").has("as_tensor")) {
-      program.inputs.push_back({Data, parseArgument(spec["arg"], {}).name, ""});
+      std::string name = parseArgument(spec["arg"], {}).name;
+      program.inputs.push_back({Data, name, name});
     } else if (kind == "user_input" && !parseArgument(spec["arg"], {}).name.empty()) {
       fail("the input '{0}' is a dynamic number; a model's inputs must be tensors",
            parseArgument(spec["arg"], {}).name);
     }
     // Any other number or flag is part of the graph already.
+  }
+
+  /// Exporting puts the names of `forward`'s arguments in lower case.
+  void nameData(const Fields &model) {
+    if (!model.has("signature"))
+      return;
+    for (const json::Value &name : model.object("signature").array("forward_arg_names"))
+      for (Input &input : program.inputs)
+        if (input.kind == Input::Kind::Data && asString(name, "a name").lower() == input.name)
+          input.path = asString(name, "a name");
   }
 
   void addOutput(const json::Value &value) {

@@ -54,7 +54,7 @@ struct Input {
   enum class Kind : uint8_t { Data, Parameter, Buffer, Constant };
 
   Kind kind = Kind::Data;
-  /// The name of its value, and that of the tensor in the archive.
+  /// The name of its value, and that of the tensor in the archive or in a data file.
   std::string name, path;
 };
 

@@ -15,7 +15,7 @@ using Module = mlir::OwningOpRef<mlir::ModuleOp>;
 void verifyChecksums(const runtime::ZipFile &zip) {
   for (const auto &[name, entry] : zip.entries()) {
     // PyTorch can be told to leave the checksums out.
-    if (entry.isCompressed || entry.crc == 0)
+    if (entry.isCompressed || entry.crc == 0 || llvm::StringRef(name).contains("/sample_inputs/"))
       continue;
     if (llvm::crc32(llvm::arrayRefFromStringRef(llvm::StringRef(entry.bytes))) != entry.crc)
       fail("the entry '{0}' is damaged: its checksum differs", name);

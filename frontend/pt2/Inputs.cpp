@@ -48,7 +48,7 @@ Tensor Evaluator::addData(const Input &input) {
   if (llvm::is_contained(shape, 0))
     fail("it has no elements: its shape is {0}", formatShape(shape));
   DType dtype = dtypeOfValue(input.name);
-  return b.castTo(graph.addInput(input.name, shape, std::max(dtype, DType::I32)), dtype);
+  return b.castTo(graph.addInput(input.path, shape, std::max(dtype, DType::I32)), dtype);
 }
 
 Tensor Evaluator::addParameter(const Input &input) {
@@ -62,6 +62,8 @@ Tensor Evaluator::addParameter(const Input &input) {
       return value;
     }
   }
+  // The binary reads the values; a storage that is too short for them is refused now.
+  archive.read(stored);
   parameter.isFrozen = !stored.requiresGrad;
   Tensor value = graph.addParameter(stored.shape, std::move(parameter));
   storages[stored.entry].emplace_back(&stored, value);
@@ -95,8 +97,8 @@ void Evaluator::addInputs() {
   for (const Input &input : program.inputs) {
     Variable variable{.value = None(), .path = input.path};
     if (input.kind == Input::Kind::Data) {
-      enter("input '" + input.name + "'");
-      variable.value = addData(input);
+      enter("input '" + input.path + "'");
+      variable = {.value = addData(input)};
     } else if (input.kind == Input::Kind::Constant) {
       enter("constant '" + input.path + "'");
       variable.value = addConstant(input);
