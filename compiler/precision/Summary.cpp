@@ -94,7 +94,8 @@ void describeFp8(func::FuncOp micro, const Fp8Options &options, PrecisionSummary
 PrecisionSummary trainc::summarizePrecision(ModuleOp module, const PrecisionOptions &options) {
   Formats weights, products, gradients, moments;
   for (ParameterOp parameter : module.getOps<ParameterOp>())
-    weights.add(parameter.getType().getElementType());
+    if (!parameter.getBuffer())
+      weights.add(parameter.getType().getElementType());
   for (StateOp state : module.getOps<StateOp>()) {
     if (state.getRole() == Role::Gradient)
       gradients.add(state.getType().getElementType());

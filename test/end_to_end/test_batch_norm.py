@@ -52,5 +52,6 @@ def test_statistics_follow_the_micro_batches_and_serve_evaluation(tmp_path, accu
     assert run.weights["norm.running_mean"] == pytest.approx(mean, rel=1e-5)
     assert run.weights["norm.running_var"] == pytest.approx(variance, rel=1e-5)
     assert run.weights["norm.num_batches_tracked"] == 7
+    assert "precision: weights f32," in run.messages
     held_out = np.sin(normalised(x, mean, variance)).mean()
     assert run.series("eval_loss") == pytest.approx([held_out], abs=1e-6)
