@@ -45,7 +45,7 @@ void *mapShared(const Id &id, size_t bytes) {
   std::string path = text("/proc/", id.maker, "/fd/", id.file);
   struct stat status = {};
   if (stat(path.c_str(), &status) != 0 || status.st_ino != id.inode)
-    throw Failure{ncclSystemError, "the id was used before, or the process that made it is gone"};
+    throw Failure{ncclSystemError, "the process that made the id is gone"};
   int file = open(path.c_str(), O_RDWR | O_CLOEXEC);
   if (file < 0)
     failInSystem("reach the process that made the id");

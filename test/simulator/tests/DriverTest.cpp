@@ -72,6 +72,23 @@ TEST(Contexts, AreCurrentPerThreadAndOwnTheirHandles) {
                    cuStreamSynchronize(gpu.stream), "invalid-handle", "destroyed");
 }
 
+TEST(Contexts, FormAStack) {
+  Gpu gpu;
+  CUcontext first = nullptr, second = nullptr, popped = nullptr;
+  CUdevice device = -1;
+  cuCtxGetCurrent(&first);
+  cuDevicePrimaryCtxRetain(&second, 2);
+  cuCtxPushCurrent(second);
+  cuCtxGetDevice(&device);
+  EXPECT_EQ(device, 2);
+  cuCtxPopCurrent(&popped);
+  EXPECT_EQ(popped, second);
+  cuCtxGetCurrent(&popped);
+  EXPECT_EQ(popped, first);
+  EXPECT_VIOLATION(cuCtxSetCurrent(second); cuDevicePrimaryCtxRelease(2);
+                   Gpu::allocate(4), "no-context", "released");
+}
+
 TEST(Contexts, DoNotSurviveAFork) {
   Gpu gpu;
   auto callInChild = [] {
@@ -178,6 +195,25 @@ TEST(Streams, RaceInKernelsOnlyWhereTheyMeet) {
                    cuCtxSynchronize(), "stream-race", "kernel k");
   cuCtxSynchronize();
   EXPECT_EQ(gpu.download(memory, 64), Words(64, 1));
+}
+
+TEST(Events, TimeTheWorkBetweenThem) {
+  Gpu gpu;
+  CUevent start = nullptr, end = nullptr;
+  float milliseconds = 0;
+  EXPECT_VIOLATION(cuEventCreate(&start, 64), "not-simulated", "flags 64");
+  EXPECT_VIOLATION(cuStreamCreate(&gpu.stream, 64), "invalid-value", "flags 64");
+  cuEventCreate(&start, CU_EVENT_DEFAULT);
+  cuEventCreate(&end, CU_EVENT_DEFAULT);
+  cuEventRecord(start, gpu.stream);
+  enqueue(gpu.stream, "a pause", [](Memory &) { usleep(5000); });
+  cuEventRecord(end, gpu.stream);
+  EXPECT_EQ(cuEventElapsedTime(&milliseconds, start, end), CUDA_ERROR_NOT_READY);
+  cuEventSynchronize(end);
+  EXPECT_EQ(cuEventElapsedTime(&milliseconds, start, end), CUDA_SUCCESS);
+  EXPECT_GE(milliseconds, 5);
+  EXPECT_VIOLATION(cuEventElapsedTime(&milliseconds, start, Gpu::newEvent()), "invalid-handle",
+                   "without timing");
 }
 
 /// Exits with the order in which 8 pieces of work on two streams ran, as a bit for each.

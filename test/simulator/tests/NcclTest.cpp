@@ -198,6 +198,16 @@ TEST(Buffers, AreCheckedForSizeAndOverlap) {
   EXPECT_VIOLATION(runRanks(2, gather(1, 4)), "nccl-overlap", "rank 0");
 }
 
+TEST(Communicators, ReduceFp8OnlyFromHopperOn) {
+  auto body = [](const Rank &self) {
+    CUdeviceptr one = self.gpu.upload(std::vector<uint8_t>{0x38});
+    self.sum(one, self.connect(), 1, ncclFloat8e4m3);
+    EXPECT_EQ(self.gpu.download<uint8_t>(one, 1)[0], 0x40);
+  };
+  EXPECT_RANKS_PASS(2, body);
+  EXPECT_VIOLATION(setenv("TRAINC_SIM_ARCH", "89", 1); runRanks(2, body), "nccl-usage", "sm_90");
+}
+
 TEST(Communicators, NeedAGpuForEachRankOfAMachine) {
   auto body = [](bool areApart) {
     return [=](const Rank &self) {
