@@ -35,7 +35,7 @@ T load(const char *bytes) {
 }
 
 bool startsWith(const char *bytes, std::string_view magic) {
-  return std::strncmp(bytes, magic.data(), magic.size()) == 0;
+  return std::string_view(bytes, strnlen(bytes, magic.size())) == magic;
 }
 
 Image readFatbin(const char *bytes) {
@@ -45,7 +45,7 @@ Image readFatbin(const char *bytes) {
   Image image;
   uint32_t ptxArchitecture = 0;
   while (!rest.empty()) {
-    auto part = rest.size() < sizeof(PartHeader) ? PartHeader() : load<PartHeader>(rest.data());
+    auto part = rest.size() < sizeof(PartHeader) ? PartHeader() : load<PartHeader>(&rest.front());
     if (part.headerBytes < sizeof part || part.headerBytes > rest.size() ||
         part.contentBytes > rest.size() - part.headerBytes)
       return {CUDA_ERROR_INVALID_IMAGE};

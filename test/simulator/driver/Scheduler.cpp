@@ -1,7 +1,6 @@
 #include "test/simulator/driver/Scheduler.h"
 
 #include "test/simulator/driver/Allocations.h"
-#include "test/simulator/driver/Settings.h"
 
 #include <algorithm>
 #include <csignal>
@@ -55,7 +54,6 @@ std::byte *TaskMemory::view(Place place, uint64_t address, uint64_t bytes, bool 
 
 size_t Scheduler::newLane() {
   if (lanes.empty()) {
-    random.seed(settings().seed);
     // The program's signals are for its own threads.
     sigset_t blocked, earlier;
     sigfillset(&blocked);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "test/simulator/driver/Call.h"
+#include "test/simulator/driver/Settings.h"
 
 #include <condition_variable>
 #include <deque>
@@ -111,7 +112,7 @@ private:
   Clock awaitedElsewhere;
   std::condition_variable workChanged;
   std::condition_variable taskFinished;
-  std::mt19937_64 random;
+  std::mt19937_64 random{settings().seed};
   size_t lastLane = 0;
 };
 

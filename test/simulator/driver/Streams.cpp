@@ -58,8 +58,9 @@ void waitForCaptured(const Call &call, Stream &stream, const Event &event) {
 }
 
 void enqueueForLibrary(CUstream handle, std::string name, Work work, bool waits) {
-  Call call(name, Call::StandIn);
-  submit(call, useStream(call, handle), {name, std::move(work), waits});
+  std::string caller = name;
+  Call call(caller, Call::StandIn);
+  submit(call, useStream(call, handle), {std::move(name), std::move(work), waits});
 }
 
 } // namespace

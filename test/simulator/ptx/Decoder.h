@@ -87,14 +87,16 @@ bool decodeWarpOp(Decoder &decoder);
 /// Calls `f` with a zero of the C++ type for an integer type of at least 16 bits.
 template <typename F>
 Value forInteger(Type type, F f) {
-  bool isSigned = type.kind == Type::Signed;
+  auto withSign = [&]<typename T>(T zero) {
+    return type.kind == Type::Signed ? f(zero) : f(static_cast<std::make_unsigned_t<T>>(zero));
+  };
   switch (type.bits()) {
   case 16:
-    return isSigned ? f(int16_t()) : f(uint16_t());
+    return withSign(int16_t{0});
   case 32:
-    return isSigned ? f(int32_t()) : f(uint32_t());
+    return withSign(int32_t{0});
   case 64:
-    return isSigned ? f(int64_t()) : f(uint64_t());
+    return withSign(int64_t{0});
   default:
     throw Unsupported("the type is too narrow");
   }

@@ -204,7 +204,7 @@ public:
              bool looksForRaces)
       : kernel(kernel), launch(launch), threads(volume(launch.block)),
         warpCount((threads + warpSize - 1) / warpSize), global(global),
-        memory(kernel, launch, global), seed(seed) {
+        memory(kernel, launch, global), seed(seed), random(seed) {
     if (looksForRaces)
       races.emplace(kernel, memory.sharedBytes());
     for (const Preset &preset : kernel.presets)

@@ -92,7 +92,7 @@ private:
   }
 
   [[noreturn]] void fail(std::string_view expected) const {
-    auto line = std::count(text.data(), token.data(), '\n') + 1;
+    auto line = std::ranges::count(text.substr(0, position), '\n') + 1;
     throw Unsupported("expected " + std::string(expected) + " but found '" + std::string(token) +
                       "' in line " + std::to_string(line));
   }
