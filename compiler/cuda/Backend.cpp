@@ -5,6 +5,7 @@
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/Intrinsics.h"
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Support/SourceMgr.h"
@@ -34,6 +35,15 @@ void describeGrids(mlir::gpu::GPUModuleOp kernels, runtime::Manifest &manifest) 
   }
 }
 
+/// libdevice's square root is approximate. LLVM's is rounded exactly, as on the CPU.
+void useExactSquareRoots(llvm::Module &module) {
+  if (llvm::Function *approximate = module.getFunction("__nv_sqrtf")) {
+    approximate->replaceAllUsesWith(llvm::Intrinsic::getOrInsertDeclaration(
+        &module, llvm::Intrinsic::sqrt, approximate->getReturnType()));
+    approximate->eraseFromParent();
+  }
+}
+
 llvm::Error linkLibdevice(llvm::Module &module, const std::string &path) {
   llvm::SMDiagnostic diagnostic;
   std::unique_ptr<llvm::Module> library =
@@ -52,9 +62,7 @@ llvm::Error linkLibdevice(llvm::Module &module, const std::string &path) {
     function.removeFnAttr(llvm::Attribute::NoInline);
     function.addFnAttr(llvm::Attribute::AlwaysInline);
   }
-  // libdevice asks for these. Square roots are rounded exactly, as on the CPU.
   module.setModuleFlag(llvm::Module::Override, "nvvm-reflect-ftz", uint32_t{0});
-  module.setModuleFlag(llvm::Module::Override, "nvvm-reflect-prec-sqrt", 1);
   return llvm::Error::success();
 }
 
@@ -72,6 +80,7 @@ llvm::Error emit(llvm::Module &kernels, ProgramDescription &description, Output 
   llvm::Expected<cuda::Toolkit> toolkit = cuda::findToolkit();
   if (!toolkit)
     return toolkit.takeError();
+  useExactSquareRoots(kernels);
   if (llvm::Error error = linkLibdevice(kernels, toolkit->libdevice))
     return error;
   if (kind != Output::Object)
