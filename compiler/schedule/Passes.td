@@ -3,8 +3,8 @@ def AssignBuffers : Pass<"rt-assign-buffers", "::mlir::ModuleOp"> {
   let description = [{
     A kernel writes straight into the state that its result is stored to, and over an operand that
     dies with it, wherever that is safe. So does an all-reduce. An entry point may write each piece
-    of state once; the write is put off until the kernels and collectives that use the old value have
-    ended.
+    of state once; the write is put off until the kernels and collectives that use the old value
+    have ended.
   }];
   let dependentDialects = ["::trainc::rt::RTDialect"];
 }
@@ -29,7 +29,7 @@ def PlanMemory : Pass<"rt-plan-memory", "::mlir::ModuleOp"> {
 def VerifyPlan : Pass<"rt-verify-plan", "::mlir::ModuleOp"> {
   let summary = "Checks that all buffers lie in the arena, and that live ones never overlap";
   let description = [{
-    Also that no launch races with a collective or a copy that has not been waited for, and that only
-    copies name host memory.
+    Also that no launch races with a collective or a copy that has not been waited for, and that
+    only copies name host memory.
   }];
 }

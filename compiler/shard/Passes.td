@@ -82,9 +82,9 @@ def GatherWeights : Pass<"dist-gather-weights", "::mlir::ModuleOp"> {
 def Localize : Pass<"dist-localize", "::mlir::ModuleOp"> {
   let summary = "Computes on shards what lies between a `dist.unshard` and a `dist.shard`";
   let description = [{
-    Pointwise ops run on the shard, and an element's position is that in the whole. A sum or a
-    maximum of all elements leaves the padding out, and is completed by a collective. Any other use
-    gathers the tensor. Neither op is left.
+    Pointwise ops run on the shard, and an element's position is that in the whole. A sum of all
+    squares, or the largest of all magnitudes, leaves the padding out and is completed by a
+    collective. Any other use gathers the tensor. Neither op is left.
 
     With `deterministic`, each sum of squares in `update` is taken over blocks whose size depends on
     the whole shape alone, whether the tensor is sharded or not.

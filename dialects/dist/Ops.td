@@ -81,7 +81,8 @@ def Dist_AccumulateOp : Dist_Op<"accumulate", [Pure, AllTypesMatch<["term", "res
   let summary = "Adds the `term` of every rank to `sum`, as a tensor of the whole shape";
   let description = [{
     This is what a round of micro-batches does to the gradient of `parameter`. It leaves open who
-    holds which part of the result, so the passes before `dist-sum-over-ranks` see one whole tensor.
+    holds which part of the result, so the passes before `dist-sum-over-ranks` see one whole
+    tensor.
   }];
   let arguments = (ins Dist_FloatTensor:$term, Optional<Dist_FloatTensor>:$sum, StrAttr:$parameter);
   let results = (outs Dist_FloatTensor:$result);

@@ -112,8 +112,7 @@ def RT_WaitOp : RT_Op<"wait"> {
 def RT_OpaqueOp : RT_Op<"opaque", [Pure, AllTypesMatch<["input", "result"]>]> {
   let summary = "Its input, which no rewrite may look through";
   let description = [{
-    It keeps what is computed again from being merged with the first time, and a sum in its order.
-    It is gone before fusion.
+    It keeps what is computed again from being merged with the first time. It is gone before fusion.
   }];
   let arguments = (ins AnyStaticShapeTensor:$input);
   let results = (outs AnyStaticShapeTensor:$result);

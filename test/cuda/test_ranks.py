@@ -16,5 +16,14 @@ def test_sharded_training_matches_the_cpu(bench, check, options):
     bench.assert_matches_cpu(run, check, **SHARDED, **options)
 
 
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_offload_saves_device_memory_and_changes_no_bit(bench, ranks):
+    options = SHARDED | {"num_processes": ranks}
+    resident = bench.run(bench.build("f32", **options))
+    offloaded = bench.run(bench.build("f32", fsdp_offload_params=True, **options))
+    assert offloaded.result == resident.result
+    assert offloaded.counts["bytes.peak"] < resident.counts["bytes.peak"]
+
+
 def test_two_ranks_do_not_share_a_gpu(bench):
     assert "a GPU of its own" in bench.fail(bench.build("f32", **SHARDED), {"devices": 1})
