@@ -5,3 +5,7 @@ target_link_libraries(trainc PRIVATE trainc_driver)
 
 add_executable(trainc-opt trainc-opt.cpp)
 target_link_libraries(trainc-opt PRIVATE trainc_compiler)
+
+# For `tools/dev lint`, which installs clang's headers.
+add_library(trainc_lint_plugin MODULE EXCLUDE_FROM_ALL lint/OwnCodeOnly.cpp)
+target_include_directories(trainc_lint_plugin SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
