@@ -13,6 +13,8 @@ from gpu_kit.compare import Judge, Result
 from support.commands import FAILED, TOOLS, TRAINC, call
 
 SIMULATOR = TOOLS.parent / "test" / "simulator"
+# These say how closely the device is watched, and not what it is.
+DEBUGGING = {"TRAINC_SIM_RACES", "TRAINC_SIM_TRACE"}
 
 
 def environment(**machine):
@@ -20,7 +22,7 @@ def environment(**machine):
     inherited = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith("TRAINC_SIM_") and name != "CUDA_VISIBLE_DEVICES"
+        if name in DEBUGGING or not name.startswith(("TRAINC_SIM_", "CUDA_VISIBLE_DEVICES"))
     }
     settings = {f"TRAINC_SIM_{name.upper()}": str(value) for name, value in machine.items()}
     if "hidden" in machine:
@@ -110,4 +112,5 @@ class Bench:
         judge = Judge(self.on_cpu("f32", learning_rate=0), self.on_cpu("f32", **options))
         expected = self.on_cpu(check, **options)
         differences = judge.differences(run.result, expected, CHECKS[check].slack)
-        assert [str(each) for each in differences if each.share() > 1] == []
+        too_large = [str(each) for each in differences if each.share() > 1]
+        assert not too_large, "\n".join(too_large)

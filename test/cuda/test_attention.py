@@ -16,7 +16,6 @@ def test_full_determinism_takes_the_deterministic_engine(bench):
     assert usual.counts["cudnn.nondeterministic"] == usual.counts["cudnn.backward"]
     assert "no engine" not in usual.messages
 
-    run = bench.run(bench.build("bf16"), full_determinism=True)
+    run = bench.run(bench.build("deterministic"))
     assert run.counts["cudnn.backward"] == usual.counts["cudnn.backward"]
     assert run.counts["cudnn.nondeterministic"] == 0
-    bench.assert_matches_cpu(run, "bf16")

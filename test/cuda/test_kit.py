@@ -15,7 +15,7 @@ from support.commands import FAILED, ROOT, TRAINC, call
 def kit(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kit")
     archive = folder / "kit.tar.xz"
-    choice = ["--small", "--cuda_arch", "sm_90", "--only", "bf16", "gpt2-124m"]
+    choice = ["--small", "--cuda_arch", "sm_90", "--only", "deterministic", "gpt2-124m"]
     pack = [sys.executable, "-B", "-m", "gpu_kit.pack", "-o", archive, "--trainc", TRAINC]
     call(*pack, *choice, cwd=ROOT / "tools")
     call("tar", "xf", archive, cwd=folder)
@@ -33,27 +33,26 @@ def run(kit, *words, status=0, **machine):
 
 def test_the_kit_checks_and_times(kit):
     report = run(kit).stdout
-    assert re.search(r"^  bf16 +ok", report, re.M)
-    assert re.search(r"--full_determinism +ok", report)
+    assert re.search(r"deterministic +ok", report)
     for precision, peak in [("bf16", "bf16"), ("fp8", "FP8")]:
         assert re.search(rf"gpt2-124m {precision} trainc +[1-9].* tokens/s .*{peak} peak", report)
     assert "has no PyTorch" in report
-    assert "4 passed and 0 failed" in report
+    assert "3 passed and 0 failed" in report
 
 
 def test_a_wrong_result_fails_the_kit(kit, tmp_path):
     copy = shutil.copytree(kit, tmp_path / "kit")
     expected = copy / "expected"
-    for name in ("bf16", "f32"):
+    for name in ("deterministic", "f32"):
         shutil.copy(expected / "start" / "model.safetensors", expected / name)
-    done = run(copy, "--only", "bf16", status=FAILED)
-    assert re.search(r"bf16 +FAILED: .* differs", done.stdout)
-    assert "0 passed and 2 failed" in done.stderr
+    done = run(copy, "--only", "deterministic", status=FAILED)
+    assert re.search(r"deterministic +FAILED: .* differs", done.stdout)
+    assert "0 passed and 1 failed" in done.stderr
 
 
 def test_a_binary_that_stops_fails_the_kit_with_its_message(kit):
     done = run(kit, status=FAILED, no_algorithm=1)
-    assert done.stdout.count("cuBLASLt has no algorithm") == 4
+    assert done.stdout.count("cuBLASLt has no algorithm") == 3
 
 
 def test_a_kit_that_ran_nothing_has_not_passed(kit):

@@ -13,6 +13,7 @@ PRODUCTS = {
     "bf16": ["bf16"],
     "fp16": ["f16"],
     "bf16-params": ["bf16"],
+    "deterministic": ["bf16"],
     "bf16-master": ["bf16"],
     "tensorwise": ["fp8.scalar"],
     # Transformer Engine's recipes evaluate in bf16.

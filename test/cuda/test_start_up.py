@@ -6,18 +6,18 @@ import pytest
 
 
 @pytest.mark.parametrize(
-    ("library", "remedy"),
+    ("library", "title", "remedy"),
     [
-        ("libcuda.so.1", "driver"),
-        ("libcublasLt.so.13", "nvidia-cublas"),
-        ("libcudnn.so.9", "nvidia-cudnn"),
-        ("libcudart.so.13", "nvidia-cuda-runtime"),
-        ("libnvrtc.so.13", "nvidia-cuda-nvrtc"),
+        ("libcuda.so.1", "the NVIDIA driver", "580"),
+        ("libcublasLt.so.13", "cuBLASLt", "nvidia-cublas"),
+        ("libcudnn.so.9", "cuDNN", "nvidia-cudnn"),
+        ("libcudart.so.13", "the CUDA runtime", "nvidia-cuda-runtime"),
+        ("libnvrtc.so.13", "NVRTC", "nvidia-cuda-nvrtc"),
     ],
 )
-def test_a_missing_library_is_named_with_the_remedy(bench, library, remedy):
+def test_a_missing_library_is_named_with_the_remedy(bench, library, title, remedy):
     messages = bench.fail(bench.build("bf16"), {"hidden": library})
-    assert library in messages
+    assert f"cannot load {title}" in messages
     assert remedy in messages
 
 

@@ -54,6 +54,7 @@ CHECKS = {
     "bf16": Check({"mixed_precision": "bf16"}),
     "fp16": Check({"mixed_precision": "fp16", "fp16_initial_scale": 1024}),
     "bf16-params": Check({"mixed_precision": "bf16", "param_dtype": "bf16"}),
+    "deterministic": Check({"mixed_precision": "bf16", "full_determinism": "true"}),
     "bf16-master": Check({"master_dtype": "bf16"}),
     "tensorwise": fp8(WITH_FP8, fp8_recipe="tensorwise"),
     "delayed": fp8(WITH_FP8, fp8_recipe="delayed"),

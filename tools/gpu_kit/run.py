@@ -75,9 +75,9 @@ class Trial:
             raise Skipped(f"the kit has no binary of it that sm_{present} can run")
         return binary_path(KIT, program, max(usable))
 
-    def train(self, check: str, *flags: str) -> Result:
+    def train(self, check: str) -> Result:
         folder = self.new_folder()
-        words = command(self.binary(check), *flags, output_dir=folder, **data_files(KIT))
+        words = command(self.binary(check), output_dir=folder, **data_files(KIT))
         self.keep_notes(call(words, self.seconds_left()).stderr)
         return Result.read(folder)
 
@@ -91,14 +91,11 @@ class Trial:
         return f"ok; nearest to its limit, {differences[0]}"
 
     def check(self, name: str) -> str:
-        return self.judge(name, self.train(name))
-
-    def check_rerun(self) -> str:
-        first, second = (self.train("bf16", "--full_determinism") for _ in range(2))
-        self.judge("bf16", first)
-        if first != second:
+        result = self.train(name)
+        verdict = self.judge(name, result)
+        if "full_determinism" in CHECKS[name].options and self.train(name) != result:
             raise Failure("a rerun gives other bits")
-        return "ok; a rerun gives the same bits"
+        return verdict
 
     def describe_speed(self, benchmark: Benchmark, precision: str, seconds: float) -> str:
         tokens = benchmark.tokens_per_step() / seconds
@@ -135,8 +132,6 @@ class Trial:
         print("Against the CPU")
         for name in names:
             self.row(name, partial(self.check, name))
-        if "bf16" in names:
-            self.row("bf16 --full_determinism", self.check_rerun)
 
     def run_benchmarks(self, names: list[str]) -> None:
         print("Speed, of shrunk models" if self.contents.small else "Speed")
