@@ -12,6 +12,7 @@ from gpu_kit.checks import CHECKS, MODEL
 from gpu_kit.compare import Judge, Result
 from support.commands import FAILED, TOOLS, TRAINC, call
 
+INPUTS = Path(__file__).parent / "Inputs"
 SIMULATOR = TOOLS.parent / "test" / "simulator"
 # These say how closely the device is watched, and not what it is.
 DEBUGGING = {"TRAINC_SIM_RACES", "TRAINC_SIM_TRACE"}

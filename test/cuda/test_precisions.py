@@ -1,8 +1,10 @@
 """Each precision, recipe and architecture gives the CPU's results, by the path that it should."""
 
+import numpy as np
 import pytest
 
 from gpu_kit.checks import CHECKS
+from support import safetensors
 
 MICRO_BATCHES, LINEAR_LAYERS, ATTENTIONS = 4, 7, 2
 
@@ -71,3 +73,12 @@ def test_clipping_matches_the_cpu(bench):
 def test_the_comparison_tells_precisions_apart(bench, ran, expected):
     with pytest.raises(AssertionError, match="probe"):
         bench.assert_matches_cpu(bench.run(bench.build(ran)), expected)
+
+
+@pytest.mark.parametrize("check", ["tensorwise", "delayed"])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_saturation_hides_no_infinity_and_no_nan(bench, tmp_path, check, value):
+    examples = safetensors.load(bench.data["train_file"])
+    examples["x"][:, 5, 7] = value
+    data = safetensors.save(tmp_path / "data.safetensors", examples)
+    assert "step 1" in bench.fail(bench.build(check), {}, train_file=data)

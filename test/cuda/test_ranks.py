@@ -1,6 +1,12 @@
 """Two GPUs of one machine give what two CPU ranks do."""
 
+import signal
+
 import pytest
+
+from simulated import environment
+from support.commands import FAILED
+from support.ranks import as_ranks, outcome, started, wait_for
 
 SHARDED = {"num_processes": 2, "distributed_type": "FSDP", "gradient_accumulation_steps": 1}
 
@@ -27,3 +33,19 @@ def test_offload_saves_device_memory_and_changes_no_bit(bench, ranks):
 
 def test_two_ranks_do_not_share_a_gpu(bench):
     assert "a GPU of its own" in bench.fail(bench.build("f32", **SHARDED), {"devices": 1})
+
+
+def test_a_rank_gives_up_on_one_that_hangs(bench, tmp_path):
+    binary = bench.build("f32", **SHARDED)
+    options = {"output_dir": tmp_path, "max_steps": 10_000, "ddp_timeout": 3}
+    first, second = (environment() | rank for rank in as_ranks(2))
+    metrics = tmp_path / "metrics.jsonl"
+    with (
+        started(binary, env=first, **options) as waiting,
+        started(binary, env=second, **options) as hanging,
+    ):
+        wait_for(lambda: metrics.exists() and metrics.stat().st_size)
+        hanging.send_signal(signal.SIGSTOP)
+        status, messages = outcome(waiting)
+    assert status == FAILED
+    assert "ddp_timeout" in messages
