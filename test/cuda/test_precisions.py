@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from gpu_kit.checks import CHECKS
+from simulated import INPUTS
 from support import safetensors
+from support.commands import TRAINC, call
 
 MICRO_BATCHES, LINEAR_LAYERS, ATTENTIONS = 4, 7, 2
 
@@ -82,3 +84,11 @@ def test_saturation_hides_no_infinity_and_no_nan(bench, tmp_path, check, value):
     examples["x"][:, 5, 7] = value
     data = safetensors.save(tmp_path / "data.safetensors", examples)
     assert "step 1" in bench.fail(bench.build(check), {}, train_file=data)
+
+
+def test_a_maximum_keeps_a_nan(bench, tmp_path):
+    x = np.ones((1, 3000), np.float32)
+    x[0, 1234] = np.nan
+    data = safetensors.save(tmp_path / "data.safetensors", {"x": x})
+    call(TRAINC, "build", INPUTS / "maximum.tc", "-o", tmp_path / "train", target="cuda")
+    assert "the loss is non-finite" in bench.fail(tmp_path / "train", {}, train_file=data)

@@ -1,4 +1,4 @@
-"""Two GPUs of one machine give what two CPU ranks do."""
+"""Two GPUs of one machine give what one process does on the CPU."""
 
 import signal
 
@@ -12,14 +12,18 @@ SHARDED = {"num_processes": 2, "distributed_type": "FSDP", "gradient_accumulatio
 
 
 @pytest.mark.parametrize(
-    ("check", "options"),
-    [("f32", {}), ("tensorwise", {"fp8_enable_fsdp_float8_all_gather": True})],
-    ids=["f32", "gathered_in_fp8"],
+    ("check", "options", "collective"),
+    [
+        ("f32", SHARDED, "ReduceScatter"),
+        ("tensorwise", SHARDED | {"fp8_enable_fsdp_float8_all_gather": True}, "AllGather"),
+        ("bf16", SHARDED | {"distributed_type": "MULTI_GPU"}, "AllReduce"),
+    ],
+    ids=["sharded", "gathered_in_fp8", "replicated"],
 )
-def test_sharded_training_matches_the_cpu(bench, check, options):
-    run = bench.run(bench.build(check, **SHARDED, **options))
-    assert run.calls("nccl")
-    bench.assert_matches_cpu(run, check, **SHARDED, **options)
+def test_two_gpus_match_the_cpu(bench, check, options, collective):
+    run = bench.run(bench.build(check, **options))
+    assert collective in run.calls("nccl")
+    bench.assert_matches_cpu(run, check)
 
 
 @pytest.mark.parametrize("ranks", [1, 2])

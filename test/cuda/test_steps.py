@@ -23,8 +23,8 @@ def test_a_step_launches_only_graphs_and_waits_only_at_its_end(bench, check):
     step = bench.run(binary).counts - bench.run(binary, max_steps=1).counts
     assert {name for name in step if name[2].isupper()} <= ASYNCHRONOUS | {"cuEventSynchronize"}
     assert step["cuEventSynchronize"] == step["host_waits"] == 1
-    # `prepare`, each micro-batch, and `update`.
-    assert step["cuGraphLaunch"] == MICRO_BATCHES + 2
+    # `refresh`, then `prepare` and `micro` for each micro-batch, then `update`.
+    assert step["cuGraphLaunch"] == 2 * MICRO_BATCHES + 2
     assert step["kernels.run"] > 0
     assert step["pageable_copies"] == 0
 
