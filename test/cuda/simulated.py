@@ -16,6 +16,8 @@ INPUTS = Path(__file__).parent / "Inputs"
 SIMULATOR = TOOLS.parent / "test" / "simulator"
 # These say how closely the device is watched, and not what it is.
 DEBUGGING = {"TRAINC_SIM_RACES", "TRAINC_SIM_TRACE"}
+# Compiling is what the tests spend their time on, so each check is built for one architecture.
+OTHER_ARCHS = {"bf16-params": 80, "msamp-o1": 89, "msamp-o2": 100}
 
 
 def environment(**machine):
@@ -59,8 +61,8 @@ class Run:
 class Bench:
     """Builds each binary once, and makes each run on the CPU once."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, model=MODEL):
+        self.folder, self.model = folder, model
         self.data = checks.write_data(folder)
         self.made = {}
 
@@ -77,22 +79,23 @@ class Bench:
         options = CHECKS[check].training() | self.data | options
 
         def train(folder):
-            call(TRAINC, "run", MODEL, target="cpu", threads=1, output_dir=folder, **options)
+            call(TRAINC, "run", self.model, target="cpu", threads=1, output_dir=folder, **options)
             return Result.read(folder)
 
         return self.once(train, "run", **options)
 
-    def build(self, check, arch=90, **options):
+    def build(self, check, **options):
+        arch = OTHER_ARCHS.get(check, 90)
         options = CHECKS[check].training() | self.data | {"cuda_arch": f"sm_{arch}"} | options
 
         def build(folder):
-            call(TRAINC, "build", MODEL, "-o", folder / "train", target="cuda", **options)
+            call(TRAINC, "build", self.model, "-o", folder / "train", target="cuda", **options)
             return folder / "train"
 
         return self.once(build, "build", **options)
 
     def run(self, binary, machine=None, **options):
-        machine = machine or {}
+        machine = {"arch": 90} | (machine or {})
 
         def train(folder):
             env = environment(report=folder / "report", **machine)

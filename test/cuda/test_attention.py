@@ -16,17 +16,13 @@ def test_attention_without_an_engine_runs_as_ordinary_ops_and_says_so(bench, lac
     bench.assert_matches_cpu(run, "bf16")
 
 
-def test_full_determinism_takes_the_deterministic_engine(bench):
-    usual = bench.run(bench.build("bf16"))
-    assert usual.counts["cudnn.nondeterministic"] == usual.counts["cudnn.backward"]
-    assert "no engine" not in usual.messages
-
-    run = bench.run(bench.build("deterministic"))
-    assert run.counts["cudnn.backward"] == usual.counts["cudnn.backward"]
-    assert run.counts["cudnn.nondeterministic"] == 0
+def test_the_usual_backward_pass_is_the_quicker_one(bench):
+    run = bench.run(bench.build("bf16"))
+    assert run.counts["cudnn.nondeterministic"] == run.counts["cudnn.backward"] > 0
+    assert "no engine" not in run.messages
 
 
-def test_the_workspace_grows_to_what_cudnn_asks(tmp_path):
+def test_full_determinism_gets_its_engine_and_its_workspace(tmp_path):
     data = safetensors.save(tmp_path / "data.safetensors", {"x": np.ones(1, np.float32)})
     options = {"mixed_precision": "bf16", "full_determinism": True, "max_steps": 1}
     options |= {"per_device_train_batch_size": 1, "per_device_eval_batch_size": 1}
@@ -34,5 +30,5 @@ def test_the_workspace_grows_to_what_cudnn_asks(tmp_path):
     env = environment(report=tmp_path / "report")
     call(TRAINC, "run", INPUTS / "many_heads.tc", env=env, **options)
     counts = read_counts(tmp_path / "report")
-    assert counts["cudnn.backward"] > 0
+    assert counts["cudnn.backward"] > counts["cudnn.nondeterministic"] == 0
     assert counts["bytes.allocated"] > 4096 * 2 * 64 * 128

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gpu_kit.checks import CHECKS
-from simulated import INPUTS
+from simulated import INPUTS, OTHER_ARCHS
 from support import safetensors
 from support.commands import TRAINC, call
 
@@ -17,7 +17,6 @@ PRODUCTS = {
     "bf16": ["bf16"],
     "fp16": ["f16"],
     "bf16-params": ["bf16"],
-    "deterministic": ["bf16"],
     "bf16-master": ["bf16"],
     "tensorwise": ["fp8.scalar"],
     # Transformer Engine's recipes evaluate in bf16.
@@ -43,16 +42,11 @@ def assert_path(run, check):
         assert run.counts["cudnn.backward"] >= ATTENTIONS * MICRO_BATCHES
 
 
-@pytest.mark.parametrize("check", CHECKS)
+# test_kit.py has the deterministic one.
+@pytest.mark.parametrize("check", [name for name in CHECKS if name != "deterministic"])
 def test_each_precision_matches_the_cpu(bench, check):
-    run = bench.run(bench.build(check))
-    bench.assert_matches_cpu(run, check)
-    assert_path(run, check)
-
-
-@pytest.mark.parametrize(("arch", "check"), [(80, "bf16"), (89, "tensorwise"), (100, "delayed")])
-def test_each_architecture_matches_the_cpu(bench, arch, check):
-    run = bench.run(bench.build(check, arch), {"arch": arch})
+    arch = OTHER_ARCHS.get(check, 90)
+    run = bench.run(bench.build(check), {"arch": arch})
     assert f"sm_{arch}" in run.messages
     bench.assert_matches_cpu(run, check)
     assert_path(run, check)

@@ -4,43 +4,48 @@ import signal
 
 import pytest
 
-from simulated import environment
+from simulated import INPUTS, Bench, environment
 from support.commands import FAILED
 from support.ranks import as_ranks, outcome, started, wait_for
 
 SHARDED = {"num_processes": 2, "distributed_type": "FSDP", "gradient_accumulation_steps": 1}
 
 
+@pytest.fixture(scope="module")
+def blocks(tmp_path_factory):
+    return Bench(tmp_path_factory.mktemp("blocks"), INPUTS / "blocks.tc")
+
+
 @pytest.mark.parametrize(
-    ("check", "options", "collective"),
-    [
-        ("f32", SHARDED, "ReduceScatter"),
-        ("tensorwise", SHARDED | {"fp8_enable_fsdp_float8_all_gather": True}, "AllGather"),
-        ("bf16", SHARDED | {"distributed_type": "MULTI_GPU"}, "AllReduce"),
-    ],
-    ids=["sharded", "gathered_in_fp8", "replicated"],
+    ("layout", "collective"), [("FSDP", "ReduceScatter"), ("MULTI_GPU", "AllReduce")]
 )
-def test_two_gpus_match_the_cpu(bench, check, options, collective):
-    run = bench.run(bench.build(check, **options))
+def test_two_gpus_match_the_cpu(blocks, layout, collective):
+    run = blocks.run(blocks.build("f32", **SHARDED | {"distributed_type": layout}))
     assert collective in run.calls("nccl")
-    bench.assert_matches_cpu(run, check)
+    blocks.assert_matches_cpu(run, "f32")
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
-def test_offload_saves_device_memory_and_changes_no_bit(bench, ranks):
+def test_offload_saves_device_memory_and_changes_no_bit(blocks, ranks):
     options = SHARDED | {"num_processes": ranks}
-    resident = bench.run(bench.build("f32", **options))
-    offloaded = bench.run(bench.build("f32", fsdp_offload_params=True, **options))
+    resident = blocks.run(blocks.build("f32", **options))
+    offloaded = blocks.run(blocks.build("f32", fsdp_offload_params=True, **options))
     assert offloaded.result == resident.result
     assert offloaded.counts["bytes.peak"] < resident.counts["bytes.peak"]
 
 
-def test_two_ranks_do_not_share_a_gpu(bench):
-    assert "a GPU of its own" in bench.fail(bench.build("f32", **SHARDED), {"devices": 1})
+def test_weights_gathered_in_fp8_match_the_cpu(bench):
+    run = bench.run(bench.build("tensorwise", **SHARDED, fp8_enable_fsdp_float8_all_gather=True))
+    assert "AllGather" in run.calls("nccl")
+    bench.assert_matches_cpu(run, "tensorwise")
 
 
-def test_a_rank_gives_up_on_one_that_hangs(bench, tmp_path):
-    binary = bench.build("f32", **SHARDED)
+def test_two_ranks_do_not_share_a_gpu(blocks):
+    assert "a GPU of its own" in blocks.fail(blocks.build("f32", **SHARDED), {"devices": 1})
+
+
+def test_a_rank_gives_up_on_one_that_hangs(blocks, tmp_path):
+    binary = blocks.build("f32", **SHARDED)
     options = {"output_dir": tmp_path, "max_steps": 10_000, "ddp_timeout": 3}
     first, second = (environment() | rank for rank in as_ranks(2))
     metrics = tmp_path / "metrics.jsonl"
