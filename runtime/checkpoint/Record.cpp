@@ -40,6 +40,7 @@ void fields(RunSettings &settings, auto &&field) {
   field("data_xxh3", settings.dataChecksum);
   field("seed", settings.seed);
   field("order_seed", settings.orderSeed);
+  field("lora_alpha", settings.loraAlpha);
 }
 
 void fields(SavedFile &file, auto &&field) {

@@ -56,6 +56,8 @@ struct RunSettings {
   int64_t seed = 0;
   /// None for the file's order.
   std::optional<int64_t> orderSeed;
+  /// None without LoRA. No tensor shows it, yet the adapters mean another model under another one.
+  std::optional<double> loraAlpha;
 };
 
 /// A safetensors file. Its header has a checksum of its own, as every rank reads all headers, but

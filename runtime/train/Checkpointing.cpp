@@ -3,6 +3,7 @@
 #include "runtime/files/Checksum.h"
 #include "runtime/options/Precision.h"
 #include "runtime/support/Console.h"
+#include "runtime/train/WeightSource.h"
 
 namespace fs = std::filesystem;
 
@@ -44,7 +45,9 @@ static RunSettings settingsOf(const Options &options, const Sampler &sampler) {
           .examples = sampler.examples,
           .dataChecksum = sampleChecksum(options.text("train_file")),
           .seed = options.integer("seed"),
-          .orderSeed = sampler.seed};
+          .orderSeed = sampler.seed,
+          .loraAlpha = options.flag("use_peft") ? std::optional(options.number("lora_alpha"))
+                                                : std::nullopt};
 }
 
 static CheckpointStore::Policy policyOf(const Options &options) {
@@ -82,6 +85,7 @@ std::optional<Position> Checkpointing::resume() {
     store.warnOfLaterOnes(0);
     return std::nullopt;
   }
+  requireSameLoraAlpha(*checkpoint, options);
   Position position = checkpoint->record().position;
   printMessage(
       concat("resuming from ", checkpoint->path().string(), ", after step ", position.step));

@@ -38,10 +38,24 @@ void requireWeights(const std::string &path) {
     requireFolderWeights(path);
 }
 
+void requireSameLoraAlpha(const Checkpoint &checkpoint, const Options &options) {
+  std::optional<double> saved = checkpoint.record().settings.loraAlpha;
+  if (saved && options.flag("use_peft") && *saved != options.number("lora_alpha"))
+    throw InputError("the adapters in ", checkpoint.path().string(), " need --lora_alpha ",
+                     formatNumber(*saved), ", but this run has ",
+                     formatNumber(options.number("lora_alpha")));
+}
+
 static bool holds(const TensorSource &tensors, const Parameter &parameter) {
   return tensors.contains(parameter.name) ||
          std::ranges::any_of(parameter.aliases,
                              [&](const std::string &alias) { return tensors.contains(alias); });
+}
+
+static bool holdsBase(const TensorSource &tensors, std::span<const Parameter> parameters) {
+  return std::ranges::all_of(parameters, [&](const Parameter &parameter) {
+    return adaptedLayer(parameter.name) || holds(tensors, parameter);
+  });
 }
 
 /// Adds what `tensors` has of the parameters that `found` lacks, and gives how many those are.
@@ -69,12 +83,20 @@ std::optional<StartingWeights> findStartingWeights(const Manifest &manifest,
     // A binary's adapter is fixed, so this only checks.
     if (Options built = options; holdsAdapter(given))
       adoptAdapter(given, built);
+    if (isCheckpoint(given))
+      requireSameLoraAlpha(Checkpoint(given), options);
   }
 
   TensorSource found;
   TextList used;
   int64_t missing = std::ssize(manifest.parameters);
   for (const std::string &path : paths) {
+    // A binary may have moved away from its model, and then gets the base from --init_from.
+    if (std::error_code absent; !used.empty() && holdsBase(found, manifest.parameters) &&
+                                !std::filesystem::exists(path, absent)) {
+      note(path, " is not there, so adapters that ", used.back(), " lacks start from the seed");
+      continue;
+    }
     int64_t added = addMissing(found, renameFor(manifest, openWeights(path)), manifest.parameters);
     if (added > 0 && !used.empty())
       note(countOf(added, "parameter"), " that ", used.back(), " lacks ",

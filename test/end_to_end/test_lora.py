@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+import hugging_face as hf
 from support import safetensors
-from support.commands import PLAIN_SGD, train
+from support.commands import BAD_INPUT, PLAIN_SGD, TRAINC, call, train, train_with
 
 MODEL = """
 written_out = False
@@ -77,3 +78,26 @@ def test_adapters_learn_in_fp8_and_the_base_is_saved_as_it_came(run, tmp_path):
     assert tuned.series("loss")[2] < tuned.series("loss")[0]
     for name, weight in start.items():
         assert np.array_equal(tuned.weights[name], weight), name
+
+
+@pytest.mark.parametrize("option", ["resume_from_checkpoint", "init_from"])
+def test_a_checkpoint_needs_its_own_alpha(run, tmp_path, option):
+    run(**LORA)
+    checkpoint = {option: tmp_path / "out" / "checkpoint-4"}
+    files = {"train_file": tmp_path / "data.safetensors", "output_dir": tmp_path / "next"}
+    options = {**LORA, **checkpoint, **files, "max_steps": 5}
+    train(tmp_path / "model.tc", **options)
+    options["lora_alpha"] = 12
+    refused = call(TRAINC, "run", tmp_path / "model.tc", status=BAD_INPUT, **options)
+    assert "need --lora_alpha 6, but this run has 12" in refused.stderr
+
+
+def test_a_binary_takes_its_base_from_where_it_has_moved(tmp_path):
+    model = hf.write_folder(tmp_path / "model", "llama")
+    data = hf.write_lines(tmp_path / "data.jsonl", hf.records())
+    binary = tmp_path / "train"
+    call(TRAINC, "build", model, "-o", binary, use_peft=True, max_length=hf.LENGTH, max_steps=1)
+    moved = model.rename(tmp_path / "moved")
+    run = train_with(binary, train_file=data, init_from=moved, output_dir=tmp_path / "out")
+    expected = hf.recorded("models", "llama")["losses"][0]
+    assert run.series("loss") == pytest.approx([expected], rel=2e-5)
