@@ -1,6 +1,7 @@
 #include "runtime/train/Trainer.h"
 
 #include "runtime/files/Checksum.h"
+#include "runtime/launch/Agreement.h"
 #include "runtime/program/Slots.h"
 #include "runtime/support/Console.h"
 #include "runtime/support/Error.h"
@@ -83,12 +84,8 @@ int64_t countSteps(const Options &options, int64_t stepsPerEpoch) {
 }
 
 /// Each machine reads its own copy of a file, and one that is stale would go unnoticed.
-void requireSameOnAllRanks(World &world, std::string_view what, const std::string &description) {
-  std::vector<std::string> all = world.allGather(description);
-  for (size_t rank = 1; rank < all.size(); ++rank)
-    if (all[rank] != all.front())
-      throw InputError("the ranks have different ", what, ": rank 0 has ", all.front(),
-                       ", and rank ", rank, " has ", all[rank]);
+void requireSameFiles(World &world, const std::vector<Fact> &facts) {
+  requireAgreement(world, facts, "give every machine the same files");
 }
 
 std::string describeData(const Dataset &data) {
@@ -135,11 +132,10 @@ public:
 
 private:
   void start() {
-    if (world.size() > 1) {
-      requireSameOnAllRanks(world, "data in --train_file", describeData(training.data));
-      requireSameOnAllRanks(world, "data in --validation_file",
-                            validation ? describeData(validation->data) : "none");
-    }
+    if (world.size() > 1)
+      requireSameFiles(
+          world, {{"--train_file", describeData(training.data)},
+                  {"--validation_file", validation ? describeData(validation->data) : "not set"}});
     if (std::optional<Position> resumed = checkpoints.resume())
       position = *resumed;
     else
@@ -159,6 +155,9 @@ private:
 
   void loadWeights() {
     std::optional<StartingWeights> weights = findStartingWeights(manifest, options);
+    if (world.size() > 1)
+      requireSameFiles(world, {Fact{"the checksum of the starting weights",
+                                    weights ? weights->sampleChecksum() : "not set"}});
     if (!weights || !weights->coversEveryParameter())
       program.initialize();
     if (weights)
@@ -189,8 +188,6 @@ private:
                         countOf(sampler.examples, "example"), ", ", sampler.globalBatchSize(),
                         " a step, ", countOf(totalSteps, "step")));
     printMessage("precision: " + manifest.precision);
-    for (const std::string &text : manifest.notes)
-      note(text);
     for (const std::string &warning : manifest.warnings)
       warn(warning);
   }

@@ -100,7 +100,7 @@ def test_an_overflow_on_one_rank_skips_the_step_on_all(odd):
         return safetensors.load(folder / "model.safetensors") | moments
 
     assert_same_bits(saved(3), saved(2))
-    odd.examples["x"][5] = 3000
+    odd.weights["scalar"] *= 1e4
     message = odd.fail(2, 1, status=FAILED, **{**options, "fp16_initial_scale": 1})
     assert message.count("even at the loss scale 1") == 1
 
@@ -123,4 +123,4 @@ def test_ranks_must_have_the_same_files(job, option):
     ):
         (status, message), (other_status, _) = outcome(first), outcome(second)
     assert (status, other_status) == (BAD_INPUT, BAD_INPUT)
-    assert "the ranks have different" in message
+    assert "give every machine the same files" in message

@@ -90,41 +90,45 @@ def test_resumes_to_the_same_bits_in_any_epoch(job, precision):
 
 
 class Restarts:
-    """A two-rank binary that saves into one folder, and always resumes from it."""
+    """A two-rank binary that always resumes from its folder, and has no end unless given one."""
 
-    def __init__(self, job, steps, **options):
-        self.output = job.folder / "output"
-        self.binary = job.build(
-            2, 2, max_steps=steps, resume_from_checkpoint=True, **SHARDED, **OPTIONS, **options
-        )
-        self.whole = train_with(self.binary, output_dir=job.folder / "whole", save_strategy="no")
+    def __init__(self, job, **options):
+        self.output, self.unbroken = job.folder / "output", job.folder / "unbroken"
+        endless = {"max_steps": 10**9, "lr_scheduler_type": "constant_with_warmup"}
+        options = {**OPTIONS, **SHARDED, **endless, **options}
+        self.binary = job.build(2, 2, resume_from_checkpoint=True, **options)
 
-    def start(self, **options):
-        return started(self.binary, output_dir=self.output, **options)
+    def start(self):
+        return started(self.binary, output_dir=self.output)
 
     def steps_logged(self):
         metrics = self.output / "metrics.jsonl"
         return metrics.read_text().count("\n") if metrics.exists() else 0
 
-    def assert_finishes_as_unbroken(self, **options):
-        run = train_with(self.binary, output_dir=self.output, **options)
-        assert figures(run.metrics) == figures(self.whole.metrics)
-        assert_same_bits(run.weights, self.whole.weights)
+    def finish(self, steps):
+        """Checks that it comes to `steps` as an unbroken run does, and gives its messages."""
+        whole = train_with(
+            self.binary, output_dir=self.unbroken, max_steps=steps, save_strategy="no"
+        )
+        run = train_with(self.binary, output_dir=self.output, max_steps=steps)
+        assert figures(run.metrics) == figures(whole.metrics)
+        assert_same_bits(run.weights, whole.weights)
         return run.messages
 
 
 def test_killed_while_saving_it_loses_no_checkpoint(job):
-    restarts = Restarts(job, 60, save_steps=1, save_total_limit=1)
+    restarts = Restarts(job, save_steps=1, save_total_limit=1)
     for _ in range(3):
         goal = restarts.steps_logged() + 2
         with restarts.start():
             wait_for(lambda goal=goal: restarts.steps_logged() >= goal)
             wait_for(lambda: any(restarts.output.glob(".partial-checkpoint-*")))
         assert any(restarts.output.glob("checkpoint-*"))
-    messages = restarts.assert_finishes_as_unbroken()
+    steps = restarts.steps_logged() + 2
+    messages = restarts.finish(steps)
     assert "resuming from" in messages
     assert "damaged" not in messages
-    assert checkpoints(restarts.output) == ["checkpoint-60"]
+    assert checkpoints(restarts.output) == [f"checkpoint-{steps}"]
 
 
 def cut_short(path):
@@ -139,37 +143,38 @@ def flip_last_bit(path):
 
 @pytest.mark.parametrize("damage", [cut_short, flip_last_bit, os.remove])
 def test_a_damaged_shard_is_named_and_skipped(job, damage):
-    restarts = Restarts(job, 6, save_steps=2)
-    restarts.assert_finishes_as_unbroken()
+    restarts = Restarts(job, save_steps=2)
+    restarts.finish(6)
     shard = restarts.output / "checkpoint-6" / "state.shard-1.safetensors"
     damage(shard)
-    messages = restarts.assert_finishes_as_unbroken()
+    messages = restarts.finish(6)
     assert messages.count(str(shard)) == 1
     assert "checkpoint-4, after step 4" in messages
 
 
-@pytest.mark.parametrize("kind", ["FULL_STATE_DICT", "SHARDED_STATE_DICT"])
-def test_a_failed_write_is_an_error_that_loses_nothing(job, kind):
-    restarts = Restarts(job, 6, save_steps=2)
-    restarts.assert_finishes_as_unbroken()
-    for name in ("checkpoint-4", "checkpoint-6"):
-        (restarts.output / name).rename(job.folder / name)
+@pytest.mark.parametrize(("kind", "files"), [("FULL_STATE_DICT", 1), ("SHARDED_STATE_DICT", 2)])
+def test_a_failed_write_is_an_error_that_loses_nothing(job, kind, files):
+    # A limit on the size of files stands for a full disk. It also binds the ranks' shared memory,
+    # so the model is larger than that.
+    job.weights = None
+    options = {"defines": {"vocab": 40_000}, "fsdp_state_dict_type": kind}
+    restarts = Restarts(job, save_steps=1, save_total_limit=1, **options)
+    restarts.finish(1)
 
-    # As on a full disk, the weights fit and the moments, twice their size, do not.
-    weight_bytes = sum(values.nbytes for values in job.weights.values())
-    limit = int(weight_bytes * (1.5 if kind == "FULL_STATE_DICT" else 0.75))
-    options = {"output_dir": restarts.output, "fsdp_state_dict_type": kind, "save_total_limit": 1}
-    done = call("prlimit", f"--fsize={limit}", restarts.binary, status=FAILED, **options)
-    assert done.stderr.count(f"cannot save {restarts.output / 'checkpoint-4'}") == 1
-    assert [path.name for path in restarts.output.glob("checkpoint-*")] == ["checkpoint-2"]
-    assert "after step 2" in restarts.assert_finishes_as_unbroken()
+    # The weights fit, and the moments, which are twice their size, do not.
+    limit = (restarts.output / "model.safetensors").stat().st_size * 3 // 2 // files
+    command = ["prlimit", f"--fsize={limit}", restarts.binary]
+    done = call(*command, status=FAILED, output_dir=restarts.output)
+    assert done.stderr.count(f"cannot save {restarts.output / 'checkpoint-2'}") == 1
+    assert [path.name for path in restarts.output.glob("checkpoint-*")] == ["checkpoint-1"]
+    assert "after step 1" in restarts.finish(2)
 
 
 @pytest.mark.parametrize(
     ("number", "send"), [(signal.SIGTERM, os.kill), (signal.SIGINT, os.killpg)], ids=["term", "int"]
 )
 def test_a_signal_saves_and_stops(job, number, send):
-    restarts = Restarts(job, 400)
+    restarts = Restarts(job, save_strategy="no")
     with restarts.start() as process:
         wait_for(restarts.steps_logged)
         send(process.pid, number)
@@ -179,4 +184,4 @@ def test_a_signal_saves_and_stops(job, number, send):
     assert checkpoints(restarts.output) == [last]
     assert messages.count(last) == 1
     assert not (restarts.output / "model.safetensors").exists()
-    restarts.assert_finishes_as_unbroken()
+    assert last in restarts.finish(restarts.steps_logged() + 2)
