@@ -28,9 +28,16 @@ struct GuardUpdatePass : cuda::impl::GuardUpdateBase<GuardUpdatePass> {
                       ? read(b, sumOverMicroBatches(program, report))
                       : program.readControl(b, control::hasTargets, b.getF32Type());
     Value applies = b.compare(Predicate::Ne, found, 0.0);
-    for (WriteOp write : update.getOps<WriteOp>())
-      if (!isReport(program.lookup<StateOp>(write.getSymbol())))
-        guard(write, applies);
+    Operation *previous = nullptr;
+    TensorBuilder ahead = b;
+    for (WriteOp write : update.getOps<WriteOp>()) {
+      if (isReport(program.lookup<StateOp>(write.getSymbol())))
+        continue;
+      // A write between the guards of a weight and its moments would part their kernel.
+      if (write->getPrevNode() != std::exchange(previous, write))
+        ahead = TensorBuilder::before(write);
+      guard(ahead, write, applies);
+    }
     program.writeControl(b, control::applied, found);
   }
 
@@ -59,8 +66,7 @@ struct GuardUpdatePass : cuda::impl::GuardUpdateBase<GuardUpdatePass> {
     return sum;
   }
 
-  static void guard(WriteOp write, Value applies) {
-    TensorBuilder b = TensorBuilder::before(write);
+  static void guard(TensorBuilder &b, WriteOp write, Value applies) {
     Value value = write.getValue();
     Value old = ReadOp::create(b, value.getType(), write.getSymbol());
     write.getValueMutable().assign(b.select(b.broadcast(applies, shapeOf(value)), value, old));

@@ -4,6 +4,7 @@ import math
 import re
 
 import pytest
+
 from support.commands import EXAMPLES, TRAINC, call
 
 ELEMENT_BYTES = {"f32": 4, "bf16": 2, "f16": 2, "i1": 1, "i32": 4, "i64": 8}
@@ -61,3 +62,21 @@ def test_a_llama_layer_moves_little_more_than_it_must(shape):
     batch = 4
     per_token = layer(batch) / (batch * SEQUENCE)
     assert 0.8 * least < per_token <= 1.2 * least
+
+
+@pytest.mark.parametrize(
+    ("options", "element"),
+    [
+        ({"mixed_precision": "bf16"}, "f32"),
+        ({"mixed_precision": "fp16"}, "f32"),
+        ({"master_dtype": "bf16"}, "bf16"),
+    ],
+)
+def test_one_kernel_updates_a_weight_and_its_moments(options, element):
+    schedule = call(
+        TRAINC, "build", EXAMPLES / "classifier.tc", emit="schedule", target="cuda", **options
+    ).stdout
+    launches = re.findall(r"rt\.launch .*", functions_of(schedule)["entry$update"])
+    buffers = [re.findall(r"memref<75x37x(\w+)>", launch) for launch in launches]
+    # The norm reads the gradient. The update reads four tensors and writes three.
+    assert [each for each in buffers if each] == [[element], [element] * 7]
