@@ -36,6 +36,7 @@ def assert_refused(job, mentions, data=DATA, **options):
         (["build", MODEL], ["-o"]),
         (["build", MODEL, "--emit", "grpah"], ["grpah", "graph"]),
         (["build", MODEL, "-o", "/dev/null/train"], ["/dev/null"]),
+        (["build", MODEL.with_name("tokens.tc"), "-o", "train", "--max_length", "9"], ["9", "64"]),
     ],
     ids=lambda words: " ".join(getattr(word, "name", word) for word in words),
 )
@@ -45,6 +46,12 @@ def test_a_bad_command_line(tmp_path, words, mentions):
     for word in mentions:
         assert word in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_a_checkpoint_is_no_model(tmp_path):
+    (tmp_path / "checkpoint.json").write_text("{}")
+    done = call(TRAINC, "sample", tmp_path, status=BAD_INPUT)
+    assert f"with --init_from {tmp_path}" in done.stderr
 
 
 @pytest.mark.parametrize(

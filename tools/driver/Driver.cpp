@@ -2,6 +2,7 @@
 
 #include "compiler/Compile.h"
 #include "runtime/cuda/Gpus.h"
+#include "runtime/data/Dataset.h"
 #include "runtime/files/AtomicFile.h"
 #include "runtime/launch/Launch.h"
 #include "runtime/options/BuildOptions.h"
@@ -62,11 +63,18 @@ void refuseToOverwrite(const std::string &output, std::span<const std::string> i
 }
 
 void requireStage(const std::string &stage) {
-  if (llvm::is_contained(stages(), stage))
+  if (!llvm::is_contained(stages(), stage))
+    throw InputError("--emit ", stage, " is no stage; the stages are ", join(stages()),
+                     suggest(stage, stages()));
+}
+
+/// A binary would refuse every run under a length that its model does not have.
+void requireMaxLength(const CompileOptions &options, const Options &given) {
+  if (!given.isGiven("max_length"))
     return;
-  bool isKnown = llvm::is_contained(TextList{"json", "shard", "ptx"}, stage);
-  throw InputError("--emit ", stage, isKnown ? " is not available in this version" : " is no stage",
-                   "; the stages are ", join(stages()), isKnown ? "" : suggest(stage, stages()));
+  std::vector<Input> inputs;
+  require(describeInputs(options, inputs));
+  checkMaxLength(inputs, given);
 }
 
 void requireStageOfTarget(const std::string &stage, bool isCuda) {
@@ -103,6 +111,7 @@ void build(std::span<const std::string> words) {
   reportIdleOptions(given);
 
   if (stage.empty()) {
+    requireMaxLength(options, given);
     CompiledProgram program;
     require(compile(options, program));
     for (const std::string &warning : program.warnings)

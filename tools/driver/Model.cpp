@@ -1,6 +1,7 @@
 #include "tools/driver/Model.h"
 
 #include "frontend/ModelKind.h"
+#include "runtime/checkpoint/Checkpoint.h"
 #include "runtime/files/TokenFile.h"
 #include "runtime/hub/Adapter.h"
 #include "runtime/program/Origin.h"
@@ -115,6 +116,9 @@ private:
 
   fs::path addFolder(const std::string &name, const fs::path &folder) {
     fs::path config = folder / configFileName;
+    if (!isPresent(config) && isCheckpoint(folder))
+      throw InputError(folder.string(), " is a checkpoint, which does not define its model; give ",
+                       "that as the MODEL, with --init_from ", folder.string());
     if (!isPresent(config))
       throw InputError(folder.string(), " is a folder without a ", configFileName,
                        ", so it holds no Hugging Face model");
