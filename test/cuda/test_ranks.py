@@ -47,14 +47,16 @@ def test_two_ranks_do_not_share_a_gpu(blocks):
 def test_a_rank_gives_up_on_one_that_hangs(blocks, tmp_path):
     binary = blocks.build("f32", **SHARDED)
     options = {"output_dir": tmp_path, "max_steps": 10_000, "ddp_timeout": 3}
-    first, second = (environment() | rank for rank in as_ranks(2))
+    machine = environment() | {"CUDA_VISIBLE_DEVICES": "0,1"}
+    first, second = (machine | rank for rank in as_ranks(2))
     metrics = tmp_path / "metrics.jsonl"
     with (
         started(binary, env=first, **options) as waiting,
         started(binary, env=second, **options) as hanging,
     ):
-        wait_for(lambda: metrics.exists() and metrics.stat().st_size)
+        wait_for(lambda: metrics.exists() or waiting.poll() is not None)
         hanging.send_signal(signal.SIGSTOP)
         status, messages = outcome(waiting)
+    assert metrics.exists(), messages
     assert status == FAILED
     assert "ddp_timeout" in messages
