@@ -217,14 +217,6 @@ int64_t Descriptor::Attribute::size() const {
   return type == nested ? children.size() : bytes.size() / sizeOf(type);
 }
 
-std::vector<Descriptor::Given> Descriptor::listGiven() const {
-  std::vector<Given> given;
-  for (const Field &field : fieldsOf(kind()))
-    if (auto found = attributes.find(field.name); found != attributes.end())
-      given.push_back({field.name, field.type, found->second.size(), found->second.bytes.data()});
-  return given;
-}
-
 void Descriptor::provideChildren(Name name, const std::vector<Descriptor> &descriptors) {
   Attribute &attribute = attributes[name] = {nested, {}, {}};
   for (const Descriptor &descriptor : descriptors)

@@ -50,16 +50,6 @@ public:
   }
   const Descriptor &child(Name name) const { return *children(name).at(0); }
 
-  struct Given {
-    Name name;
-    Type type;
-    int64_t count;
-    /// Null for descriptors.
-    const void *elements;
-  };
-  /// The attributes that the caller set.
-  std::vector<Given> listGiven() const;
-
   /// Sets what the library works out.
   template <typename Element>
   void provide(Name name, Type type, const std::vector<Element> &elements) {

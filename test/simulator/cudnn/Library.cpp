@@ -1,15 +1,12 @@
 // cuDNN's handles, and its back end's calls for the attention that the front end builds.
 //
 // A graph that the real library has no engine for gets none here, and the reason is the last error.
-// Every other mistake is a violation. Where TRAINC_SIM_REAL_CUDNN is the path of a real
-// libcudnn_graph.so.9, that judges each graph too, and to be more lenient than it is a violation.
+// Every other mistake is a violation.
 
 #include "test/simulator/cudnn/Evaluate.h"
-#include "test/simulator/cudnn/RealLibrary.h"
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <mutex>
 #include <utility>
 
@@ -60,18 +57,6 @@ void completeGraph(Descriptor &graph) {
   checkHandle(graph.value<cudnnHandle_t>(CUDNN_ATTR_OPERATIONGRAPH_HANDLE));
   graph.provide(CUDNN_ATTR_OPERATIONGRAPH_ENGINE_GLOBAL_COUNT, CUDNN_TYPE_INT64,
                 std::vector{engineCount});
-  const char *realLibrary = std::getenv("TRAINC_SIM_REAL_CUDNN");
-  if (!realLibrary)
-    return;
-  std::optional<std::string> complaint = askRealLibrary(realLibrary, graph);
-  count(complaint ? "cudnn.real.refused" : "cudnn.real.accepted");
-  try {
-    planAttention(readGraph(graph));
-  } catch (const NoEngine &) {
-    return;
-  }
-  if (complaint)
-    violation("cudnn-real", "the real cuDNN has no engine for a graph: " + *complaint);
 }
 
 void completeEngine(Descriptor &engine) {
