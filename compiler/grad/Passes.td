@@ -35,7 +35,7 @@ def BuildUpdate : Pass<"nn-build-update", "::mlir::ModuleOp"> {
   let description = [{
     Only parameters with a gradient change, and only those with two or more axes decay. With
     `scale-loss`, a gradient that is not finite leaves everything as it is and halves the scale, and
-    2000 clean steps in a row double it.
+    2000 clean steps in a row double it. Each buffer is moved by the step's increment.
   }];
   let options = [
     Option<"optimizer", "optimizer", "::trainc::Optimizer", "::trainc::Optimizer::AdamW",

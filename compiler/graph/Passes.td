@@ -22,7 +22,8 @@ def RaiseAttention : Pass<"nn-raise-attention", "::mlir::func::FuncOp"> {
     `softmax(q @ k^T) @ v`, with any scales, soft cap, masks, biases and dropout in between, becomes
     `nn.attention`. A constant mask that depends on the distance from query to key alone, and leaves
     one band visible, becomes the bounds `before` and `after`, so that kernels skip the rest. A mask
-    value of -1e9 or less counts as minus infinity where the band leaves each query a key.
+    value of -1e9 or less counts as minus infinity where the band leaves each query a key. Key and
+    value heads that were repeated for a group of query heads are shared instead.
   }];
 }
 

@@ -60,8 +60,7 @@ def SumOverRanks : Pass<"dist-sum-over-ranks", "::mlir::ModuleOp"> {
     Option<"bucketBytes", "bucket-bytes", "int64_t", "int64_t{25} << 20", "A full bucket">,
     Option<"deterministic", "deterministic", "bool", "false", "Add in one order on any mesh">
   ];
-  let dependentDialects = ["::trainc::dist::DistDialect", "::trainc::fp8::FP8Dialect",
-                           "::trainc::rt::RTDialect"];
+  let dependentDialects = ["::trainc::dist::DistDialect", "::trainc::fp8::FP8Dialect"];
 }
 
 def GatherWeights : Pass<"dist-gather-weights", "::mlir::ModuleOp"> {

@@ -3,7 +3,6 @@
 #include "compiler/shard/Exchange.h"
 #include "compiler/support/Program.h"
 #include "dialects/fp8/Ops.h"
-#include "dialects/rt/Ops.h"
 
 namespace trainc {
 #define GEN_PASS_DEF_SUMOVERRANKS

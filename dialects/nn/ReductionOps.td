@@ -60,7 +60,7 @@ def NN_BatchNormOp : NN_Op<"batch_norm", [Pure, AttrSizedOperandSegments,
     turn; the buffer `count` counts those. Evaluation normalises by `mean` and `variance`, or
     without them as training does.
 
-    `nn-cut-batch` replaces the op with ordinary ones, so it has no gradient rule of its own.
+    `nn-expand-batch-norm` replaces the op with ordinary ones, so it has no gradient rule.
   }];
   let arguments = (ins NN_FloatTensor:$input, Optional<NN_FloatTensor>:$mean,
                        Optional<NN_FloatTensor>:$variance, Optional<NN_I64Tensor>:$count,
