@@ -61,7 +61,7 @@ Expected<std::string> assemble(const Toolkit &toolkit, StringRef ptx, int64_t ar
   SmallString<128> created;
   if (std::error_code error = sys::fs::createUniqueDirectory("trainc", created))
     return createStringError("cannot make a temporary folder: " + error.message());
-  scope_exit cleanUp([&] { (void)sys::fs::remove_directories(created); });
+  scope_exit cleanUp([&] { std::ignore = sys::fs::remove_directories(created); });
   std::string stem = (created + "/kernels").str();
   std::string source = stem + ".ptx";
   std::string cubin = stem + ".cubin";

@@ -167,9 +167,9 @@ private:
           missing.insert(operand.getDefiningOp());
     };
     require(user);
-    for (size_t next = 0; next < missing.size(); ++next)
-      if (isCopied(missing[next]))
-        require(missing[next]);
+    for (size_t next = 0; next < missing.size();)
+      if (Operation *op = missing[next++]; isCopied(op))
+        require(op);
     SmallVector<Operation *> ops = missing.takeVector();
     llvm::sort(ops, [&](Operation *a, Operation *b) { return positions[a] < positions[b]; });
 

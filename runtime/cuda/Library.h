@@ -66,8 +66,10 @@ private:
 
 /// Declares a member of a `Library`. The symbol and the type are both taken after the header's
 /// macros have been expanded: a bare `cuMemAlloc` is still exported, with the 32-bit sizes of old.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that is declared.
 #define TRAINC_IMPORT(function)                                                                    \
   Function<decltype(::function)> function { *this, TRAINC_QUOTE(function) }
+// NOLINTEND(bugprone-macro-parentheses)
 #define TRAINC_QUOTE(word) #word
 
 template <typename Handle>

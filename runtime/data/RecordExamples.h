@@ -9,7 +9,7 @@ namespace trainc::runtime {
 /// as many in an example as fit whole.
 class RecordExamples {
 public:
-  RecordExamples(std::shared_ptr<const TokenCache> cache, int64_t length, bool packs);
+  RecordExamples(std::shared_ptr<const TokenCache> tokens, int64_t length, bool packs);
 
   int64_t size() const { return examples; }
   std::span<const Record> recordsOf(int64_t example) const;

@@ -85,7 +85,9 @@ public:
   }
 
   void copyTo(AtomicFile &target) {
-    std::rewind(file.get());
+    // This writes what is still buffered.
+    if (std::fseek(file.get(), 0, SEEK_SET) != 0)
+      throw RunError("cannot write a temporary file: ", systemError());
     std::string buffer(1 << 16, '\0');
     while (size_t size = std::fread(buffer.data(), 1, buffer.size(), file.get()))
       target.write(std::string_view(buffer).substr(0, size));

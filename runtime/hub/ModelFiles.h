@@ -25,7 +25,7 @@ TokenIds stopTokensOf(const Origin &origin, const Tokenizer &tokenizer);
 std::optional<int64_t> contextLengthOf(const Origin &origin);
 
 /// The config for weights of another float type and class, as transformers converts to its type.
-std::string updateConfig(std::string_view config, std::string_view dtype,
+std::string updateConfig(std::string_view text, std::string_view dtype,
                          std::string_view architecture);
 
 } // namespace trainc::runtime

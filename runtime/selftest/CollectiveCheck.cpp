@@ -175,6 +175,7 @@ Finding checkCollectives(const Manifest &program, const DeviceFactory &createDev
     if (!mistake.empty())
       return {Finding::Result::Failed, mistake};
   std::vector<std::string_view> names;
+  names.reserve(std::size(operations));
   for (const Operation &operation : operations)
     names.push_back(operation.name);
   return {Finding::Result::Passed, concat(join(names), " are exact in f32, bf16 and f16")};

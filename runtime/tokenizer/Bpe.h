@@ -35,7 +35,7 @@ public:
   };
 
   /// This and `addMerge` throw an `InputError` for a token that is not in the vocabulary.
-  Bpe(TextTable<TokenId> vocabulary, const Settings &settings);
+  Bpe(TextTable<TokenId> tokens, const Settings &settings);
   void addMerge(std::string_view left, std::string_view right);
 
   const TextTable<TokenId> &tokens() const { return vocabulary; }

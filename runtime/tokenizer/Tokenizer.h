@@ -25,7 +25,7 @@ struct Tokenizer {
 };
 
 /// Throws an `InputError` that names what is wrong or not supported.
-Tokenizer parseTokenizer(std::string_view json);
+Tokenizer parseTokenizer(std::string_view text);
 
 /// One thread's use of a tokenizer, which remembers the words that it has seen.
 class Encoder {

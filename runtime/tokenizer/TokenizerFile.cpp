@@ -75,7 +75,8 @@ private:
     if (type != "BPE")
       refuse("model", type, "BPE");
     for (const char *key : {"dropout", "continuing_subword_prefix", "end_of_word_suffix"})
-      if (const json &value = member(model, key); !value.is_null() && value != 0 && value != "")
+      if (const json &value = member(model, key);
+          !value.is_null() && value != 0 && value != json(""))
         throw InputError("the model's '", key, "' is ", value.dump(), ", which is not supported");
 
     TextTable<TokenId> vocabulary;

@@ -38,9 +38,9 @@ std::string_view firstCharacter(std::string_view text) {
 }
 
 std::string_view lastCharacter(std::string_view text) {
-  size_t begin = text.size();
-  while (begin > 0 && !startsCharacter(text[--begin])) {
-  }
+  size_t begin = text.empty() ? 0 : text.size() - 1;
+  while (begin > 0 && !startsCharacter(text[begin]))
+    --begin;
   return text.substr(begin);
 }
 
