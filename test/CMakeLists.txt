@@ -30,3 +30,14 @@ foreach(file IN LISTS pytest_files)
     ENVIRONMENT TRAINC_BUILD_DIR=${PROJECT_BINARY_DIR}
     TIMEOUT 900)
 endforeach()
+
+# The numerical cases judge the GPU's kernels too. The instruction set has no effect there.
+if(TRAINC_HAS_CUDA)
+  add_test(NAME simulated_numerical
+           COMMAND ${TRAINC_PYTHON} -B -m pytest --quiet numerical -k "not avx512"
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(simulated_numerical PROPERTIES
+    ENVIRONMENT "TRAINC_BUILD_DIR=${PROJECT_BINARY_DIR};LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/simulator"
+    COST 200
+    TIMEOUT 900)
+endif()

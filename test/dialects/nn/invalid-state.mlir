@@ -26,7 +26,7 @@ nn.parameter @w : tensor<f32> = constant [0.0] {zero_row = 0}
 
 // -----
 
-// expected-error @below {{attribute 'type' failed to satisfy constraint}}
+// expected-error @below {{must hold floats, unless it is a buffer that starts as a constant}}
 nn.parameter @w : tensor<3xi32> = constant [0.0]
 
 // -----
