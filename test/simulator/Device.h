@@ -37,9 +37,9 @@ bool isCapturing(CUstream stream);
 /// Declares that `call` allocates or synchronises, which is a violation during a capture.
 void forbidDuringCapture(std::string_view call);
 
-/// Gives running work its views of device memory, which last until the work returns. A range outside
-/// the device's allocations is a violation, and so is one that conflicts with unordered work on
-/// another stream. `what` names the operand in such a message.
+/// Gives running work its views of device memory, which last until the work returns. A range
+/// outside the device's allocations is a violation, and so is one that conflicts with unordered
+/// work on another stream. `what` names the operand in such a message.
 class Memory {
 public:
   virtual const std::byte *read(const void *address, size_t bytes, std::string_view what) = 0;
